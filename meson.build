@@ -22,7 +22,7 @@ add_project_arguments(
 # Each folder of src/ adds its sources and the libraries that it alone needs.
 library_sources = []
 library_dependencies = [dependency('threads'), dependency('libzstd')]
-includes = include_directories('src')
+includes = include_directories('src', 'include')
 
 fs = import('fs')
 foreach folder : ['src/symbols', 'src/itrace', 'src/sinks/profile', 'src/sinks/script', 'src/sinks/archive']
@@ -45,10 +45,12 @@ perfmill_internals = declare_dependency(
 )
 
 cli_sources = files(run_command('find', 'cli', '-name', '*.c', check: true).stdout().split())
-if cli_sources.length() > 0
+if fs.exists('cli/main.c')
   perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals)
 endif
 
-if fs.exists('tests/meson.build')
-  subdir('tests')
-endif
+foreach folder : ['packaging', 'tests']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

@@ -14,7 +14,10 @@ enum pm_error_kind {
 
 struct pm_error {
 	enum pm_error_kind kind;
-	int system_errno;    /* 0 unless the kind is PM_ERROR_SYSTEM */
+	int system_errno; /* 0 unless the kind is PM_ERROR_SYSTEM */
+	/* Set while the message still lacks the file and the offset that `position` stands for. */
+	bool has_position;
+	uint64_t position;
 	const char *message; /* the chain of causes, outermost first; may hold untrusted bytes */
 };
 

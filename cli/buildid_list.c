@@ -1,0 +1,8 @@
+/* Placeholder. */
+#include "commands.h"
+
+struct pm_error *cli_buildid_list(struct cli_session *session, int argc, char **argv)
+{
+	(void)session, (void)argc, (void)argv;
+	return pm_error_new(PM_ERROR_USAGE, "not built yet");
+}

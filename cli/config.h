@@ -1,0 +1,15 @@
+/* perf's config files: $PERF_CONFIG, or else /etc/perfconfig and ~/.perfconfig. */
+#pragma once
+
+#include "base/error.h"
+
+struct cli_config;
+
+struct pm_error *cli_config_load(struct cli_config **ret);
+void cli_config_destroy(struct cli_config *config);
+
+/* The value of a lower-case key such as "data.format", or NULL. */
+const char *cli_config_text(const struct cli_config *config, const char *key);
+
+/* A byte count with an optional unit. *value stays as it is if the key is not set. */
+struct pm_error *cli_config_size(const struct cli_config *config, const char *key, uint64_t *value);

@@ -1,0 +1,46 @@
+/* The recorded machine's tasks and address spaces, as records in time order change them. */
+#pragma once
+
+#include "format/header.h"
+#include "stream/batch.h"
+#include "system/address_space.h"
+
+/* A task as it was when it made a record. It never changes, and lives as long as the batch. */
+struct pm_context {
+	int32_t pid, tid;
+	struct pm_bytes comm; /* not escaped; a NUL follows it */
+	/* Never the same for two contexts, so caches can use it as a key. */
+	uint64_t serial;
+	/* The same for all contexts of one life of a task. */
+	uint64_t task_serial;
+	const struct pm_address_space *user;
+	const struct pm_address_space *kernel;
+	/* Equal only where both address spaces are, so caches can use it as a key. */
+	uint64_t maps_serial;
+	struct pm_object *executable; /* or NULL */
+	struct pm_object *jit_dump;   /* the jit-PID.dump that the process mapped, or NULL */
+};
+
+struct pm_system_options {
+	bool maps;    /* without it, address spaces stay empty */
+	bool history; /* keep tasks that have ended; without it, memory follows those alive */
+};
+
+struct pm_system;
+
+struct pm_error *pm_system_create(const struct pm_header *header,
+				  const struct pm_system_options *options, struct pm_system **ret);
+
+/* Batches that it annotated must be cleared first. */
+void pm_system_destroy(struct pm_system *system);
+PM_DEFINE_AUTO(pm_system, pm_system_destroy)
+
+/*
+ * Applies the batch's records in order and sets batch->contexts. Every kernel record gets its
+ * task's context, as it is after the record (before it, for an EXIT); other records get NULL.
+ */
+struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *batch);
+
+/* The objects mapped so far, by index. */
+size_t pm_system_object_count(const struct pm_system *system);
+struct pm_object *pm_system_object(const struct pm_system *system, size_t index);
