@@ -11,6 +11,7 @@
 #include "format/tracepoint.h"
 
 #define PM_EVENT_LIMIT 65536
+#define PM_ID_LIMIT (1 << 22)
 
 enum pm_container {
 	PM_CONTAINER_V1 = 1,
@@ -26,13 +27,17 @@ struct pm_header {
 
 	PM_VECTOR(struct pm_event *) events;
 	struct pm_table event_by_id;
+	size_t id_count;
 	/* Where every event has its id, as in struct pm_layout. Both are 0 while none is needed. */
 	uint8_t sample_id_offset, trailer_id_offset;
+	bool ids_disagree;    /* there are several events, and no one place for their ids */
+	size_t events_in_use; /* workers may be reading this many, so they no longer change */
 
 	struct pm_features features;
 	struct pm_tracing_data tracing;
 	PM_VECTOR(struct pm_file_id)
-	file_ids; /* from the feature and from records; paths end in NUL */
+	file_ids;		       /* from the feature and from records; paths end in NUL */
+	struct pm_buffer split_record; /* the pieces so far of a large record of simpleperf's */
 	struct pm_arena arena;
 };
 
@@ -45,7 +50,12 @@ struct pm_error *pm_header_add_event(struct pm_header *header, const struct pm_a
 				     const char *name, struct pm_event **ret);
 
 struct pm_error *pm_header_add_id(struct pm_header *header, struct pm_event *event, uint64_t id);
+struct pm_error *pm_header_add_stored_ids(struct pm_header *header, struct pm_event *event,
+					  struct pm_bytes ids);
 struct pm_error *pm_header_name_event(struct pm_event *event, struct pm_bytes name);
+
+/* Ties a tracepoint to its format, if the header has it by now, and renews a default name. */
+struct pm_error *pm_header_find_format(struct pm_header *header, struct pm_event *event);
 
 /* Takes over `body`, which was at `offset`, and applies what it says of events and build ids. */
 struct pm_error *pm_header_set_feature(struct pm_header *header, unsigned id,

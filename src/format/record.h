@@ -58,6 +58,15 @@ enum pm_record_type {
 	PM_RECORD_SCHEDSTAT_CPU,
 	PM_RECORD_SCHEDSTAT_DOMAIN,
 	PM_RECORD_USER_END,
+
+	PM_RECORD_SIMPLEPERF_SPLIT = 32772,
+	PM_RECORD_SIMPLEPERF_SPLIT_END,
+	PM_RECORD_SIMPLEPERF_EVENT_ID,
+	PM_RECORD_SIMPLEPERF_TRACING_DATA = 32777,
+
+	/* Never stored: what framing calls a sample whose id is no event's, and so has no layout.
+	 */
+	PM_RECORD_SAMPLE_WITHOUT_EVENT = 1 << 16,
 };
 
 enum pm_cpumode {

@@ -30,7 +30,7 @@ struct pm_reader_facts {
 	bool is_compressed;
 	/* Records that end in the header or hold others, and so are in no batch, by type. */
 	uint64_t absorbed[PM_RECORD_USER_END];
-	uint64_t samples_without_event; /* in no batch either */
+	uint64_t samples_without_event; /* see PM_RECORD_SAMPLE_WITHOUT_EVENT */
 	PM_VECTOR(struct pm_aux_buffer) aux_buffers;
 };
 
