@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/intern.h"
 
@@ -166,7 +167,8 @@ static struct pm_error *store(struct cli_config *config, const struct parser *pa
 
 struct pm_error *cli_config_parse(struct cli_config *config, const char *name, struct pm_bytes text)
 {
-	PM_AUTO(parser_free) struct parser parser = {.text = pm_cursor_over(text, false), .line = 1};
+	PM_AUTO(parser_free)
+	struct parser parser = {.text = pm_cursor_over(text, false), .line = 1};
 	const char *path = pm_arena_copy(&config->arena, pm_bytes_of(name));
 
 	PM_TRY_ALLOC(path);
@@ -324,9 +326,10 @@ struct pm_error *cli_config_size(const struct cli_config *config, const char *ke
 
 	if (!isdigit((unsigned char)*setting->value) || errno || power < 0 ||
 	    count > UINT64_MAX >> 10 * power)
-		return pm_error_new(PM_ERROR_USAGE,
-				    "%s: line %u: %s is '%s', not a size such as 65536, 512K or 64M",
-				    setting->path, setting->line, key, setting->value);
+		return pm_error_new(
+			PM_ERROR_USAGE,
+			"%s: line %u: %s is '%s', not a size such as 65536, 512K or 64M",
+			setting->path, setting->line, key, setting->value);
 	*value = count << 10 * power;
 	return NULL;
 }

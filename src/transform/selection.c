@@ -101,10 +101,12 @@ static struct pm_error *add_seconds(struct pm_number_set *times, const char *tex
 	do {
 		struct pm_range range = {0};
 
-		if (!(take_mark(&at, ',') || (take_decimal(&at, &range.first) && take_mark(&at, ','))) ||
+		if (!(take_mark(&at, ',') ||
+		      (take_decimal(&at, &range.first) && take_mark(&at, ','))) ||
 		    !take_stop(&at, &range.last))
-			return bad_value(text, "give START,STOP in seconds with up to 9 decimals, as "
-					       "in 12.5,13 or 12.5, or a slice such as 10%/2");
+			return bad_value(text,
+					 "give START,STOP in seconds with up to 9 decimals, as "
+					 "in 12.5,13 or 12.5, or a slice such as 10%/2");
 		range.last = range.last ? range.last : UINT64_MAX;
 		if (range.last < range.first)
 			return bad_value(text, "a range stops before it starts");
@@ -150,8 +152,9 @@ static struct pm_error *add_shares(struct pm_selection *selection, const char *t
 		struct pm_share share;
 
 		if (!take_share(&at, &share))
-			return bad_value(text, "give slices such as 10%, 10%/2 (the second tenth) or "
-					       "30%-40%, with commas between them");
+			return bad_value(text,
+					 "give slices such as 10%, 10%/2 (the second tenth) or "
+					 "30%-40%, with commas between them");
 		if (share.end > 1 + rounding_error)
 			return bad_value(text, "a slice goes past 100%");
 		if (share.end < share.start)
@@ -166,7 +169,8 @@ static uint64_t time_at(struct pm_range span, double fraction)
 {
 	double offset = fraction * (double)(span.last - span.first) + 0.5;
 
-	return offset < (double)(span.last - span.first) ? span.first + (uint64_t)offset : span.last;
+	return offset < (double)(span.last - span.first) ? span.first + (uint64_t)offset
+							 : span.last;
 }
 
 struct pm_error *pm_selection_times(const struct pm_selection *selection, struct pm_range span,
@@ -294,7 +298,8 @@ static struct pm_error *add_events(struct pm_interner *patterns, const char *tex
 
 		for (bool in_terms = false; *at && (in_terms || *at != ','); at++)
 			in_terms ^= *at == '/';
-		struct pm_bytes name = trimmed((struct pm_bytes){(const uint8_t *)start, at - start});
+		struct pm_bytes name =
+			trimmed((struct pm_bytes){(const uint8_t *)start, at - start});
 
 		PM_TRY_ALLOC(!name.size || pm_intern(patterns, name));
 	}
@@ -324,10 +329,11 @@ struct pm_error *pm_selection_add(struct pm_selection *selection, enum pm_criter
 					 : add_seconds(&selection->times, text);
 	case PM_BY_PID:
 	case PM_BY_TID:
-		return add_numbers(criterion == PM_BY_PID ? &selection->pids : &selection->tids, text,
-				   take_task, "give numbers with commas between them");
+		return add_numbers(criterion == PM_BY_PID ? &selection->pids : &selection->tids,
+				   text, take_task, "give numbers with commas between them");
 	case PM_BY_CPU:
-		return add_numbers(&selection->cpus, text, take_cpus, "give a list such as 0,2,4-7");
+		return add_numbers(&selection->cpus, text, take_cpus,
+				   "give a list such as 0,2,4-7");
 	case PM_BY_COMM:
 		return add_comms(&selection->comms, text);
 	default:
