@@ -24,6 +24,7 @@ struct pm_object {
 	uint32_t major, minor;
 	uint64_t inode, generation;
 	int32_t pid; /* the first process that mapped it */
+	bool guest;  /* the path is one inside a virtual machine */
 	/* For the kernel: a symbol, such as "_text", and its address at run time; 0 if hidden. */
 	const char *anchor_name;
 	uint64_t anchor_address;
@@ -33,7 +34,7 @@ struct pm_object {
 
 struct pm_map {
 	uint64_t start, end;
-	uint64_t pgoff; /* the file offset of `start` */
+	uint64_t pgoff; /* the file offset of `start`; for the kernel, its address in the image */
 	uint32_t prot, flags;
 	struct pm_object *object;
 };

@@ -9,7 +9,7 @@
 struct pm_context {
 	int32_t pid, tid;
 	struct pm_bytes comm; /* not escaped; a NUL follows it */
-	/* Never the same for two contexts, so caches can use it as a key. */
+	/* Equal only where all else is, also across batches, so caches can use it as a key. */
 	uint64_t serial;
 	/* The same for all contexts of one life of a task. */
 	uint64_t task_serial;
@@ -19,6 +19,9 @@ struct pm_context {
 	uint64_t maps_serial;
 	struct pm_object *executable; /* or NULL */
 	struct pm_object *jit_dump;   /* the jit-PID.dump that the process mapped, or NULL */
+	/* The record came from inside a virtual machine, and both address spaces are that guest's.
+	 */
+	bool guest;
 };
 
 struct pm_system_options {
@@ -44,3 +47,26 @@ struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *b
 /* The objects mapped so far, by index. */
 size_t pm_system_object_count(const struct pm_system *system);
 struct pm_object *pm_system_object(const struct pm_system *system, size_t index);
+
+/* One life of a task, as far as the records so far tell. It holds until the next batch. */
+struct pm_life {
+	int32_t pid, tid;
+	int32_t ppid;		/* as in perf: the tid of the thread that forked it, or -1 */
+	uint64_t parent_serial; /* that thread's life at the time, or 0 */
+	struct pm_bytes comm;	/* its data is NULL if no record named the task */
+	bool guest;
+	bool announced; /* a COMM, FORK or applied MMAP record speaks of it, not just samples */
+	bool forked, exited; /* during the recording, at these times: */
+	uint64_t fork_time, exit_time;
+	const struct pm_address_space *maps;
+	const struct pm_object *executable;
+};
+
+/* With history, task serials count from 1 up to this. */
+size_t pm_system_life_count(const struct pm_system *system);
+struct pm_life pm_system_life(const struct pm_system *system, uint64_t task_serial);
+
+#define PM_TASK_DEFAULT_NAME_SIZE 32
+
+/* perf's name for a task that no record names, such as ":1234". It is written in `room`. */
+struct pm_bytes pm_task_default_name(int32_t tid, uint8_t room[PM_TASK_DEFAULT_NAME_SIZE]);

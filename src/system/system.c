@@ -1,0 +1,400 @@
+#include "system/system.h"
+
+#include <sys/mman.h>
+
+#include "base/number.h"
+#include "system/objects.h"
+#include "system/tasks.h"
+
+/* The guest that stands for those that have no maps of their own. */
+#define DEFAULT_GUEST_PID 0
+
+struct kernel {
+	struct pm_address_space *maps;
+	uint64_t serial; /* changes with the maps */
+};
+
+/* A batch's contexts, and the versions of address spaces that they point to. */
+struct pm_batch_pins {
+	struct pm_system *system;
+	PM_VECTOR(const struct pm_context *) contexts;
+	PM_VECTOR(struct pm_address_space *) spaces;
+	struct pm_arena arena;
+	/* What the batch held before, perhaps for another system; or the next of the spare ones. */
+	struct pm_batch_pins *earlier;
+	void (*release_earlier)(struct pm_batch_pins *pins);
+};
+
+struct pm_system {
+	struct pm_system_options options;
+	struct pm_tasks tasks;
+	struct pm_objects objects;
+	struct pm_map_pool map_pool;
+	struct kernel host;
+	struct pm_table guests; /* from a pid to its struct kernel */
+	struct pm_arena arena;
+	uint64_t last_serial;
+	uint64_t batch_number;
+	struct pm_batch_pins *spare_pins;
+};
+
+struct pm_error *pm_system_create(const struct pm_header *header,
+				  const struct pm_system_options *options, struct pm_system **ret)
+{
+	PM_AUTO(pm_system_destroyp) struct pm_system *system = calloc(1, sizeof(*system));
+	struct pm_comm idle = {.name = pm_bytes_of("swapper")};
+	struct pm_task *task;
+
+	PM_TRY_ALLOC(system);
+	system->options = *options;
+	system->objects.header = header;
+	system->tasks.map_pool = &system->map_pool;
+	system->tasks.keep_history = options->history;
+	system->host.serial = ++system->last_serial;
+	PM_TRY(pm_tasks_rename(&system->tasks, &idle, false, &task));
+	*ret = PM_TAKE(system);
+	return NULL;
+}
+
+void pm_system_destroy(struct pm_system *system)
+{
+	if (!system)
+		return;
+	while (system->spare_pins) {
+		struct pm_batch_pins *pins = system->spare_pins;
+
+		system->spare_pins = pins->earlier;
+		pm_vector_free(&pins->contexts);
+		pm_vector_free(&pins->spaces);
+		pm_arena_free(&pins->arena);
+		free(pins);
+	}
+	pm_tasks_free(&system->tasks);
+	pm_objects_free(&system->objects);
+	pm_map_pool_free(&system->map_pool);
+	pm_table_free(&system->guests);
+	pm_arena_free(&system->arena);
+	free(system);
+}
+
+static void release_pins(struct pm_batch_pins *pins)
+{
+	struct pm_system *system = pins->system;
+
+	if (pins->earlier)
+		pins->release_earlier(pins->earlier);
+	pm_vector_each(space, &pins->spaces)
+		pm_address_space_release(&system->map_pool, *space);
+	pins->spaces.count = 0;
+	pm_arena_reset(&pins->arena);
+	pins->earlier = system->spare_pins;
+	system->spare_pins = pins;
+}
+
+static struct pm_error *attach_pins(struct pm_system *system, struct pm_batch *batch)
+{
+	struct pm_batch_pins *pins = system->spare_pins;
+
+	if (pins)
+		system->spare_pins = pins->earlier;
+	else
+		PM_TRY_ALLOC(pins = calloc(1, sizeof(*pins)));
+	pins->system = system;
+	pins->earlier = batch->pins;
+	pins->release_earlier = batch->release_pins;
+	batch->pins = pins;
+	batch->release_pins = release_pins;
+	PM_TRY_ALLOC(pm_vector_reserve(&pins->contexts, batch->records.count + 1));
+	batch->contexts = pins->contexts.items;
+	return NULL;
+}
+
+static const struct kernel *kernel_of(const struct pm_system *system, const struct pm_task *task)
+{
+	static const struct kernel unknown = {.serial = UINT64_MAX};
+
+	if (PM_LIKELY(!task->guest))
+		return &system->host;
+
+	const struct kernel *kernel = pm_table_pointer(&system->guests, (uint32_t)task->pid);
+
+	if (!kernel)
+		kernel = pm_table_pointer(&system->guests, DEFAULT_GUEST_PID);
+	return kernel ? kernel : &unknown;
+}
+
+static bool pin_space(struct pm_batch_pins *pins, struct pm_address_space *space)
+{
+	return !space || (pm_vector_push(&pins->spaces, space) && pm_address_space_hold(space));
+}
+
+struct pm_bytes pm_task_default_name(int32_t tid, uint8_t room[PM_TASK_DEFAULT_NAME_SIZE])
+{
+	room[0] = ':';
+	return (struct pm_bytes){room, pm_put_signed(room + 1, tid, 0) - room};
+}
+
+static struct pm_bytes stored_name(const struct pm_task *task)
+{
+	return (struct pm_bytes){(const uint8_t *)task->name->text, task->name->size};
+}
+
+static struct pm_error *make_context(struct pm_system *system, struct pm_batch_pins *pins,
+				     struct pm_task *task, const struct kernel *kernel)
+{
+	struct pm_process *process = task->process;
+	uint8_t room[PM_TASK_DEFAULT_NAME_SIZE];
+	struct pm_bytes name =
+		task->name ? stored_name(task) : pm_task_default_name(task->tid, room);
+	struct pm_context *context = pm_arena_alloc(&pins->arena, sizeof(*context) + name.size + 1);
+
+	PM_TRY_ALLOC(context && pin_space(pins, process->maps) && pin_space(pins, kernel->maps));
+	if (!task->context_serial || task->context_maps_serial != process->maps_serial) {
+		task->context_serial = ++system->last_serial;
+		task->context_maps_serial = process->maps_serial;
+	}
+	*(char *)mempcpy(context + 1, name.data, name.size) = '\0';
+	*context = (struct pm_context){
+		.pid = task->pid,
+		.tid = task->tid,
+		.comm = {(const uint8_t *)(context + 1), name.size},
+		.serial = task->context_serial,
+		.task_serial = task->serial,
+		.user = process->maps,
+		.kernel = kernel->maps,
+		.maps_serial = process->maps_serial,
+		.executable = process->executable,
+		.jit_dump = process->jit_dump,
+		.guest = task->guest,
+	};
+	task->context = context;
+	task->context_batch = system->batch_number;
+	return NULL;
+}
+
+/* Brings task->context up to date. */
+PM_INLINE struct pm_error *refresh_context(struct pm_system *system, struct pm_batch_pins *pins,
+					   struct pm_task *task)
+{
+	const struct kernel *kernel = kernel_of(system, task);
+	struct pm_process *process = task->process;
+
+	if (PM_UNLIKELY(process->kernel_serial != kernel->serial)) {
+		process->kernel_serial = kernel->serial;
+		process->maps_serial = ++system->last_serial;
+	}
+	if (PM_LIKELY(task->context_batch == system->batch_number && task->context_serial &&
+		      task->context_maps_serial == process->maps_serial))
+		return NULL;
+	return make_context(system, pins, task, kernel);
+}
+
+static struct pm_error *guest_kernel(struct pm_system *system, int32_t pid, struct kernel **ret)
+{
+	union pm_table_value *slot = pm_table_add(&system->guests, (uint32_t)pid);
+
+	PM_TRY_ALLOC(slot);
+	if (!slot->pointer) {
+		PM_TRY_ALLOC(slot->pointer = pm_arena_alloc(&system->arena, sizeof(**ret)));
+		memset(slot->pointer, 0, sizeof(**ret));
+	}
+	*ret = slot->pointer;
+	return NULL;
+}
+
+static struct pm_error *map_in_kernel(struct pm_system *system, const struct pm_mmap *record,
+				      bool guest)
+{
+	struct kernel *kernel = &system->host;
+	struct pm_map map;
+
+	PM_TRY(pm_objects_kernel_map(&system->objects, record, guest, &map));
+	if (!map.object)
+		return NULL;
+	if (guest)
+		PM_TRY(guest_kernel(system, record->pid, &kernel));
+	kernel->serial = ++system->last_serial;
+	return pm_address_space_map(&system->map_pool, &kernel->maps, &map);
+}
+
+static struct pm_error *map_in_process(struct pm_system *system, const struct pm_mmap *record,
+				       struct pm_task *task)
+{
+	struct pm_process *process = task->process;
+	bool may_be_program = !process->executable && record->prot & PROT_EXEC;
+	struct pm_map map = {
+		.start = record->start,
+		.end = pm_map_end(record->start, record->length),
+		.pgoff = record->pgoff,
+		.prot = record->prot,
+		.flags = record->flags,
+	};
+
+	if (!system->options.maps && !may_be_program)
+		return NULL;
+	PM_TRY(pm_objects_for_user_map(&system->objects, record, task->guest, &map.object));
+	process->maps_serial = ++system->last_serial;
+	if (may_be_program && map.object->kind == PM_OBJECT_FILE)
+		process->executable = map.object;
+	if (!system->options.maps)
+		return NULL;
+	if (map.object->kind == PM_OBJECT_VDSO)
+		map.pgoff = 0;
+	if (pm_object_is_jit_dump(map.object))
+		process->jit_dump = map.object;
+	pm_tasks_announce(&system->tasks, task);
+	return pm_address_space_map(&system->map_pool, &process->maps, &map);
+}
+
+static struct pm_error *apply_mmap(struct pm_system *system, const struct pm_record *record,
+				   struct pm_task **task)
+{
+	struct pm_mmap map = pm_mmap_decode(record);
+	enum pm_cpumode mode = pm_record_cpumode(record);
+
+	if (mode == PM_CPUMODE_KERNEL || mode == PM_CPUMODE_GUEST_KERNEL) {
+		if (system->options.maps)
+			PM_TRY(map_in_kernel(system, &map, mode == PM_CPUMODE_GUEST_KERNEL));
+		return pm_tasks_get(&system->tasks, map.pid, map.tid, false, task);
+	}
+
+	/* `perf inject -B` labels some of the host's maps as a guest's. */
+	bool guest = mode == PM_CPUMODE_GUEST_USER &&
+		     pm_table_pointer(&system->tasks.by_tid, pm_task_key(map.pid, map.tid, true));
+
+	PM_TRY(pm_tasks_get(&system->tasks, map.pid, map.tid, guest, task));
+	return map_in_process(system, &map, *task);
+}
+
+static struct pm_error *apply_ksymbol(struct pm_system *system, const struct pm_record *record)
+{
+	struct pm_ksymbol symbol = pm_ksymbol_decode(record);
+	struct kernel *kernel = &system->host;
+	struct pm_map map = {
+		.start = symbol.address,
+		.end = pm_map_end(symbol.address, symbol.length),
+		.prot = PROT_READ | PROT_EXEC,
+	};
+
+	kernel->serial = ++system->last_serial;
+	if (symbol.flags & PM_KSYMBOL_UNREGISTER) {
+		const struct pm_map *old = pm_address_space_find(kernel->maps, symbol.address);
+
+		if (!old || old->object->kind != PM_OBJECT_KSYMBOL)
+			return NULL;
+		return pm_address_space_unmap(&system->map_pool, &kernel->maps, old->start,
+					      old->end);
+	}
+	PM_TRY(pm_objects_for_ksymbol(&system->objects, symbol.name, &map.object));
+	return pm_address_space_map(&system->map_pool, &kernel->maps, &map);
+}
+
+static struct pm_error *apply_comm(struct pm_system *system, const struct pm_record *record,
+				   bool guest, struct pm_task **task)
+{
+	struct pm_comm comm = pm_comm_decode(record);
+
+	/* Before Linux 3.16 nothing tells an exec from a new name, which is much the rarer. */
+	if (!(record->event->attr.flags & PM_ATTR_COMM_EXEC) && comm.pid == comm.tid)
+		comm.exec = true;
+	PM_TRY(pm_tasks_rename(&system->tasks, &comm, guest, task));
+	if (comm.exec)
+		(*task)->process->maps_serial = ++system->last_serial;
+	return NULL;
+}
+
+PM_INLINE bool is_from_guest(const struct pm_record *record)
+{
+	enum pm_cpumode mode = pm_record_cpumode(record);
+
+	return mode == PM_CPUMODE_GUEST_KERNEL || mode == PM_CPUMODE_GUEST_USER;
+}
+
+PM_INLINE struct pm_error *get_origin(struct pm_system *system, const struct pm_record *record,
+				      struct pm_task **task)
+{
+	struct pm_origin origin = pm_record_origin(record);
+
+	return pm_tasks_get(&system->tasks, origin.pid, origin.tid, is_from_guest(record), task);
+}
+
+/* Applies a kernel record other than a sample, and gives the task that it belongs to. */
+static struct pm_error *apply_record(struct pm_system *system, const struct pm_record *record,
+				     struct pm_task **task)
+{
+	switch (record->type) {
+	case PM_RECORD_MMAP:
+	case PM_RECORD_MMAP2:
+		return apply_mmap(system, record, task);
+	case PM_RECORD_COMM:
+		return apply_comm(system, record, is_from_guest(record), task);
+	case PM_RECORD_FORK:
+		return pm_tasks_fork(&system->tasks, record, is_from_guest(record), task);
+	case PM_RECORD_EXIT:
+		return pm_tasks_exit(&system->tasks, record, is_from_guest(record), task);
+	case PM_RECORD_KSYMBOL:
+		if (system->options.maps && !is_from_guest(record))
+			PM_TRY(apply_ksymbol(system, record));
+		return get_origin(system, record, task);
+	default:
+		return get_origin(system, record, task);
+	}
+}
+
+struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *batch)
+{
+	PM_TRY(attach_pins(system, batch));
+	system->batch_number++;
+	for (size_t i = 0; i < batch->records.count; i++) {
+		const struct pm_record *record = &batch->records.items[i];
+		struct pm_task *task;
+
+		if (PM_LIKELY(record->type == PM_RECORD_SAMPLE)) {
+			PM_TRY(get_origin(system, record, &task));
+		} else if (record->event) {
+			PM_TRY(apply_record(system, record, &task));
+		} else {
+			batch->contexts[i] = NULL;
+			continue;
+		}
+		PM_TRY(refresh_context(system, batch->pins, task));
+		batch->contexts[i] = task->context;
+	}
+	return NULL;
+}
+
+size_t pm_system_object_count(const struct pm_system *system)
+{
+	return system->objects.list.count;
+}
+
+struct pm_object *pm_system_object(const struct pm_system *system, size_t index)
+{
+	return system->objects.list.items[index];
+}
+
+size_t pm_system_life_count(const struct pm_system *system)
+{
+	return system->tasks.history.count;
+}
+
+struct pm_life pm_system_life(const struct pm_system *system, uint64_t task_serial)
+{
+	const struct pm_task *task = system->tasks.history.items[task_serial - 1];
+
+	return (struct pm_life){
+		.pid = task->pid,
+		.tid = task->tid,
+		.ppid = task->ppid,
+		.parent_serial = task->parent_serial,
+		.comm = task->name ? stored_name(task) : (struct pm_bytes){0},
+		.guest = task->guest,
+		.announced = task->announced,
+		.forked = task->forked,
+		.exited = task->exited,
+		.fork_time = task->fork_time,
+		.exit_time = task->exit_time,
+		.maps = task->process->maps,
+		.executable = task->process->executable,
+	};
+}

@@ -1,0 +1,286 @@
+#include "system/tasks.h"
+
+static uint64_t process_key(int32_t pid, bool guest)
+{
+	return pm_task_key(pid, pid, guest);
+}
+
+static void set_name(struct pm_task *task, struct pm_task_name *name)
+{
+	if (name)
+		name->references++;
+	if (task->name && --task->name->references == 0)
+		free(task->name);
+	task->name = name;
+	task->context_serial = 0;
+}
+
+static void leave_process(struct pm_tasks *tasks, struct pm_task *task)
+{
+	struct pm_process *process = PM_TAKE(task->process);
+	uint64_t key = process_key(task->pid, task->guest);
+
+	if (!process || --process->references)
+		return;
+	if (pm_table_pointer(&tasks->processes_by_pid, key) == process)
+		pm_table_remove(&tasks->processes_by_pid, key);
+	pm_address_space_release(tasks->map_pool, process->maps);
+	free(process);
+}
+
+/* Moves the task to the process with this pid, or with `fresh` to a new owner of the pid. */
+static struct pm_error *join_process(struct pm_tasks *tasks, struct pm_task *task, int32_t pid,
+				     bool fresh)
+{
+	leave_process(tasks, task);
+	task->pid = pid;
+	task->context_serial = 0;
+
+	union pm_table_value *slot =
+		pm_table_add(&tasks->processes_by_pid, process_key(pid, task->guest));
+
+	PM_TRY_ALLOC(slot);
+	if (fresh || !slot->pointer)
+		PM_TRY_ALLOC(slot->pointer = calloc(1, sizeof(struct pm_process)));
+	task->process = slot->pointer;
+	task->process->references++;
+	return NULL;
+}
+
+static void destroy_task(struct pm_tasks *tasks, struct pm_task *task)
+{
+	if (!task)
+		return;
+	set_name(task, NULL);
+	leave_process(tasks, task);
+	free(task);
+}
+
+/* Starts a new life of the tid, in place of any earlier one. */
+static struct pm_error *add_task(struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest,
+				 bool fresh_process, struct pm_task **ret)
+{
+	union pm_table_value *slot = pm_table_add(&tasks->by_tid, pm_task_key(pid, tid, guest));
+	PM_AUTO_FREE struct pm_task *task = malloc(sizeof(*task));
+
+	PM_TRY_ALLOC(slot && task);
+	PM_TRY_ALLOC(!tasks->keep_history || pm_vector_push(&tasks->history, task));
+	*task = (struct pm_task){
+		.tid = tid, .ppid = -1, .guest = guest, .serial = ++tasks->created};
+
+	struct pm_task *earlier = slot->pointer;
+
+	*ret = slot->pointer = PM_TAKE(task);
+	/* The earlier task may be all that keeps the process. */
+	struct pm_error *error = join_process(tasks, *ret, pid, fresh_process);
+
+	if (!tasks->keep_history)
+		destroy_task(tasks, earlier);
+	return error;
+}
+
+static struct pm_task *find_task(const struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest)
+{
+	return pm_table_pointer(&tasks->by_tid, pm_task_key(pid, tid, guest));
+}
+
+/* The history has the first thread of every process, as perf's has, so that threads have a root. */
+static struct pm_error *list_leader(struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest)
+{
+	struct pm_task *leader;
+
+	if (!tasks->keep_history || pid == tid || pid == -1 || find_task(tasks, pid, pid, guest))
+		return NULL;
+	return add_task(tasks, pid, pid, guest, false, &leader);
+}
+
+struct pm_error *pm_tasks_get_slowly(struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest,
+				     struct pm_task **ret)
+{
+	struct pm_task *task = *ret = find_task(tasks, pid, tid, guest);
+
+	if (task && (pid == -1 || task->pid == pid))
+		return NULL;
+	if (task && task->pid == -1)
+		return join_process(tasks, task, pid, false);
+	/* Another pid is a new life only if the old one is known to be over. */
+	if (task && !task->exited)
+		return NULL;
+	PM_TRY(list_leader(tasks, pid, tid, guest));
+	PM_TRY(add_task(tasks, pid, tid, guest, false, ret));
+
+	/* A sample from inside a guest has the ids of the host's thread that runs it. */
+	const struct pm_task *host = guest ? find_task(tasks, pid, tid, false) : NULL;
+
+	if (host)
+		set_name(*ret, host->name);
+	return NULL;
+}
+
+void pm_tasks_announce(struct pm_tasks *tasks, struct pm_task *task)
+{
+	if (task->announced)
+		return;
+	task->announced = true;
+	if (task->pid == task->tid || task->pid == -1)
+		return;
+
+	struct pm_task *leader = find_task(tasks, task->pid, task->pid, task->guest);
+
+	if (leader)
+		leader->announced = true;
+}
+
+struct pm_error *pm_tasks_rename(struct pm_tasks *tasks, const struct pm_comm *comm, bool guest,
+				 struct pm_task **ret)
+{
+	PM_TRY(pm_tasks_get(tasks, comm->pid, comm->tid, guest, ret));
+
+	struct pm_task *task = *ret;
+	struct pm_task_name *name = malloc(sizeof(*name) + comm->name.size + 1);
+
+	PM_TRY_ALLOC(name);
+	*name = (struct pm_task_name){.size = comm->name.size};
+	if (name->size)
+		memcpy(name->text, comm->name.data, name->size);
+	name->text[name->size] = '\0';
+	set_name(task, name);
+	pm_tasks_announce(tasks, task);
+	if (comm->exec) {
+		/* An exec in another thread ends the first one, and takes over its tid. */
+		task->exited = false;
+		/* The maps stay: until the exec returns, stacks still lead into the old program. */
+		task->process->executable = task->process->jit_dump = NULL;
+	}
+	return NULL;
+}
+
+/* A known task with the parent's tid but another pid ended without a record. */
+static struct pm_error *get_parent(struct pm_tasks *tasks, const struct pm_fork *fork, bool guest,
+				   struct pm_task **ret)
+{
+	PM_TRY(pm_tasks_get(tasks, fork->ppid, fork->ptid, guest, ret));
+	if ((*ret)->pid != fork->ppid) {
+		PM_TRY(list_leader(tasks, fork->ppid, fork->ptid, guest));
+		PM_TRY(add_task(tasks, fork->ppid, fork->ptid, guest, false, ret));
+	}
+	pm_tasks_announce(tasks, *ret);
+	return NULL;
+}
+
+/*
+ * Whether a FORK record is about a task that is known already, rather than a new life of its tid.
+ * The recorder describes running tasks in the order of their pids, so children can come first, and
+ * a sample can come just before the real fork.
+ */
+static bool describes_known_task(const struct pm_task *task, const struct pm_fork *fork,
+				 bool made_up)
+{
+	if (!task || task->pid != fork->pid || task->exited)
+		return false;
+	return made_up || fork->tid == fork->ptid || !task->announced;
+}
+
+static void inherit_maps(struct pm_process *child, const struct pm_process *parent)
+{
+	uint32_t references = child->references;
+
+	*child = *parent;
+	child->references = references;
+	pm_address_space_hold(child->maps);
+}
+
+static struct pm_error *get_child(struct pm_tasks *tasks, const struct pm_fork *fork, bool guest,
+				  bool made_up, struct pm_task **ret)
+{
+	bool is_process = fork->pid == fork->tid && fork->pid != fork->ppid;
+
+	*ret = find_task(tasks, fork->pid, fork->tid, guest);
+	if (describes_known_task(*ret, fork, made_up))
+		return is_process && !made_up ? join_process(tasks, *ret, fork->pid, true) : NULL;
+	PM_TRY(list_leader(tasks, fork->pid, fork->tid, guest));
+	return add_task(tasks, fork->pid, fork->tid, guest, is_process, ret);
+}
+
+struct pm_error *pm_tasks_fork(struct pm_tasks *tasks, const struct pm_record *record, bool guest,
+			       struct pm_task **ret)
+{
+	struct pm_fork fork = pm_fork_decode(record);
+	bool flagged = pm_record_misc(record) & PM_MISC_FORK_MADE_UP;
+	/* Recorders before Linux 4.20 had no flag, but left the time out. */
+	bool made_up = flagged || !fork.time;
+	struct pm_task *parent = NULL;
+
+	if (fork.ptid != fork.tid)
+		PM_TRY(get_parent(tasks, &fork, guest, &parent));
+	PM_TRY(get_child(tasks, &fork, guest, made_up, ret));
+
+	struct pm_task *child = *ret;
+
+	pm_tasks_announce(tasks, child);
+	child->ppid = fork.ptid;
+	child->forked = !made_up;
+	child->fork_time = record->time ? record->time : fork.time;
+	if (!parent)
+		return NULL;
+	child->parent_serial = parent->serial;
+	if (!child->name)
+		set_name(child, parent->name);
+	if (!flagged && child->process != parent->process && !child->process->maps) {
+		inherit_maps(child->process, parent->process);
+		if (made_up)
+			child->process->executable = child->process->jit_dump = NULL;
+	}
+	return NULL;
+}
+
+/* Notes an exit, and forgets the task that ended PM_EXITED_TASKS_KEPT exits ago. */
+static struct pm_error *queue_exit(struct pm_tasks *tasks, const struct pm_task *task)
+{
+	if (!tasks->exited)
+		PM_TRY_ALLOC(tasks->exited = calloc(PM_EXITED_TASKS_KEPT, sizeof(*tasks->exited)));
+
+	struct pm_exited_task *slot = &tasks->exited[tasks->exit_count++ % PM_EXITED_TASKS_KEPT];
+	struct pm_task *oldest = pm_table_pointer(&tasks->by_tid, slot->key);
+
+	if (oldest && oldest != task && oldest->serial == slot->serial && oldest->exited) {
+		pm_table_remove(&tasks->by_tid, slot->key);
+		destroy_task(tasks, oldest);
+	}
+	*slot = (struct pm_exited_task){pm_task_key(task->pid, task->tid, task->guest),
+					task->serial};
+	return NULL;
+}
+
+struct pm_error *pm_tasks_exit(struct pm_tasks *tasks, const struct pm_record *record, bool guest,
+			       struct pm_task **ret)
+{
+	struct pm_fork exit = pm_fork_decode(record);
+
+	PM_TRY(pm_tasks_get(tasks, exit.pid, exit.tid, guest, ret));
+
+	struct pm_task *task = *ret;
+
+	/* Each event that follows tasks reports the same exit. */
+	if (task->exited)
+		return NULL;
+	task->exited = true;
+	task->exit_time = record->time ? record->time : exit.time;
+	return tasks->keep_history ? NULL : queue_exit(tasks, task);
+}
+
+void pm_tasks_free(struct pm_tasks *tasks)
+{
+	size_t position = 0;
+
+	/* With the table gone first, no process has to be looked up to be removed. */
+	pm_table_free(&tasks->processes_by_pid);
+	pm_vector_each(task, &tasks->history)
+		destroy_task(tasks, *task);
+	for (struct pm_table_entry *entry;
+	     !tasks->keep_history && (entry = pm_table_next(&tasks->by_tid, &position));)
+		destroy_task(tasks, entry->value.pointer);
+	pm_vector_free(&tasks->history);
+	pm_table_free(&tasks->by_tid);
+	free(tasks->exited);
+}
