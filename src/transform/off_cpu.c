@@ -7,7 +7,8 @@
 
 #define RECIPE "record with: perf record -e sched:sched_switch --switch-events -g COMMAND"
 
-/* prev_state: dead or a zombie, as every kernel numbers them. Before 4.14 the last is "dead" too. */
+/* prev_state: dead or a zombie, as every kernel numbers them. Before 4.14 the last is "dead" too.
+ */
 #define STATE_ENDED 0x70
 
 #define FLUSH_RECORDS 1024
@@ -217,13 +218,15 @@ static struct pm_error *list_unfinished(struct off_cpu_stage *self)
 	}
 	pm_vector_sort(&self->unfinished, compare_latest_first);
 
-	/* An old recorder does not say that it followed threads, but the missing returns show it. */
+	/* An old recorder does not say that it followed threads, but the missing returns show it.
+	 */
 	if (!self->has_switch_records && !self->lost_records &&
 	    self->unseen_returns > self->ended_waits)
 		return no_returns_error();
 	if (self->unseen_returns)
 		pm_warn(self->run->monitor,
-			"%" PRIu64 " of %" PRIu64 " waits are left out, because the recording lacks "
+			"%" PRIu64 " of %" PRIu64
+			" waits are left out, because the recording lacks "
 			"their end",
 			self->unseen_returns,
 			self->unseen_returns + self->ended_waits + self->unfinished.count);
@@ -281,8 +284,9 @@ static struct pm_error *find_events(struct off_cpu_stage *self, const struct pm_
 			self->event = *event;
 	}
 	if (!self->event)
-		return pm_error_new(PM_ERROR_USAGE, "--weight=off-cpu needs sched:sched_switch "
-						    "samples, and this recording has none; " RECIPE);
+		return pm_error_new(PM_ERROR_USAGE,
+				    "--weight=off-cpu needs sched:sched_switch "
+				    "samples, and this recording has none; " RECIPE);
 
 	const struct pm_attr *attr = &self->event->attr;
 	self->prev_pid = pm_tracepoint_field(self->event->tracepoint, "prev_pid");
@@ -323,7 +327,8 @@ struct pm_error *pm_off_cpu_transform_create(struct pm_transform **ret)
 	PM_TRY_ALLOC(*ret = malloc(sizeof(**ret)));
 	**ret = (struct pm_transform){
 		.place = PM_PLACE_BEFORE_TASKS,
-		/* perf's order would put a sample with a deferred chain after its thread's return. */
+		/* perf's order would put a sample with a deferred chain after its thread's return.
+		 */
 		.needs = PM_NEED_SAMPLES | PM_NEED_STRICT_ORDER | PM_NEED_WHOLE_CHAINS,
 		.create_stage = create_stage,
 		.destroy = destroy_transform,

@@ -1,0 +1,363 @@
+#include "sinks/profile/merge.h"
+
+#define UNSET UINT32_MAX
+
+/* A tally, and the profile's numbers for those of its sites and threads that have been met. */
+struct source {
+	const struct pm_tally *tally;
+	uint32_t *locations, *threads;
+};
+
+struct span {
+	struct pm_tally_span stacks;
+	struct source *source;
+};
+
+struct merge {
+	struct pm_profile_builder *builder;
+	PM_VECTOR(struct source) sources;
+	PM_VECTOR(struct span) spans;
+	struct pm_buffer key;
+};
+
+/* The profile's copy of a name. NULL stays NULL. */
+static struct pm_error *keep_name(struct pm_profile *profile, const char *name, const char **ret)
+{
+	const struct pm_atom *atom = name ? pm_intern(&profile->names, pm_bytes_of(name)) : NULL;
+
+	PM_TRY_ALLOC(atom || !name);
+	*ret = atom ? atom->text : NULL;
+	return NULL;
+}
+
+static struct pm_error *add_module(struct pm_profile_builder *builder,
+				   struct pm_profile_module module, uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+	/* Without its size, so that an id that an old recorder padded is the same. */
+	struct {
+		uint8_t build_id[PM_BUILD_ID_SIZE_LIMIT];
+		uint32_t path;
+	} key = {0};
+
+	PM_TRY(keep_name(profile, module.path, &module.path));
+	PM_TRY(keep_name(profile, module.short_name, &module.short_name));
+	memcpy(key.build_id, module.build_id.bytes, module.build_id.size);
+	key.path = module.build_id.size ? UNSET : pm_profile_name_index(module.path);
+
+	const struct pm_atom *atom = pm_intern(&builder->modules, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	PM_TRY_ALLOC(*index < profile->modules.count || pm_vector_push(&profile->modules, module));
+	return NULL;
+}
+
+static struct pm_error *find_module(struct pm_profile_builder *builder,
+				    const struct pm_binary *binary, uint32_t *index)
+{
+	*index = PM_PROFILE_NO_MODULE;
+	if (!binary)
+		return NULL;
+
+	union pm_table_value *known = pm_table_add(&builder->module_by_binary, binary->index);
+	PM_TRY_ALLOC(known);
+	if (!known->number) {
+		struct pm_profile_module module = {binary->path, binary->short_name, binary->kind,
+						   binary->build_id, false};
+		bool ask_file = !module.build_id.size && binary->kind == PM_OBJECT_FILE;
+		const struct pm_elf *elf = ask_file ? pm_binary_elf(binary) : NULL;
+
+		if (elf)
+			module.build_id = elf->build_id;
+		PM_TRY(add_module(builder, module, index));
+		known->number = *index + 1;
+	}
+	*index = known->number - 1;
+	return NULL;
+}
+
+/* `start` tells apart two functions of one name, such as overloads. */
+static struct pm_error *find_function(struct pm_profile_builder *builder,
+				      struct pm_profile_function function, uint64_t start,
+				      uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	PM_TRY(keep_name(profile, function.name, &function.name));
+	uint64_t key[] = {function.name ? pm_profile_name_index(function.name) : UNSET,
+			  (uint64_t)function.module << 1 | function.is_inlined, start};
+	const struct pm_atom *atom = pm_intern(&builder->functions, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < profile->functions.count)
+		return NULL;
+	PM_TRY(keep_name(profile, function.linkage_name, &function.linkage_name));
+	PM_TRY_ALLOC(pm_vector_push(&profile->functions, function));
+	return NULL;
+}
+
+static struct pm_error *find_symbol(struct pm_profile_builder *builder,
+				    const struct pm_tally_site *site, uint32_t module,
+				    uint32_t *index)
+{
+	const struct pm_location *location = site->location;
+	struct pm_profile_function function = {location->name, location->linkage_name, module,
+					       false};
+	bool has_start = location->name && location->binary->kind != PM_OBJECT_JIT;
+
+	return find_function(builder, function,
+			     has_start ? site->frame.site.offset - location->offset : 0, index);
+}
+
+static struct pm_error *add_frames(struct pm_profile_builder *builder,
+				   const struct pm_source *source, uint32_t symbol,
+				   struct pm_profile_location *location)
+{
+	size_t known = source ? source->count : 0;
+	bool inlines = builder->profile.details & PM_PROFILE_INLINES;
+
+	location->frame_count = inlines && known ? known : 1;
+	location->frames =
+		pm_arena_alloc(&builder->frames, location->frame_count * sizeof(*location->frames));
+	PM_TRY_ALLOC(location->frames);
+	for (size_t i = 0; i < location->frame_count; i++) {
+		struct pm_profile_frame *frame = &location->frames[i];
+
+		*frame = (struct pm_profile_frame){.function = symbol};
+		if (i + 1 < location->frame_count) {
+			struct pm_profile_function inlined = {source->frames[i].function,
+							      source->frames[i].linkage_name,
+							      location->module, true};
+
+			PM_TRY(find_function(builder, inlined, 0, &frame->function));
+		}
+		if (known && builder->profile.details & PM_PROFILE_LINES) {
+			frame->line = source->frames[i].line;
+			PM_TRY(keep_name(&builder->profile, source->frames[i].file, &frame->file));
+		}
+	}
+	return NULL;
+}
+
+static struct pm_error *find_location(struct pm_profile_builder *builder,
+				      const struct pm_tally_site *site, uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+	struct pm_profile_location location = {
+		.address = site->frame.address,
+		.offset = site->frame.site.offset,
+		.map = site->map,
+		.cpumode = site->frame.cpumode,
+		.is_return = site->frame.site.is_return,
+	};
+	uint32_t symbol;
+
+	PM_TRY(find_module(builder, site->frame.site.binary, &location.module));
+	PM_TRY(find_symbol(builder, site, location.module, &symbol));
+	struct pm_profile_module *module = &profile->modules.items[location.module];
+	module->is_executable |= site->is_in_executable;
+	if (module->kind == PM_OBJECT_JIT)
+		location.offset = location.address;
+
+	/* One address can be two symbols: in a kernel that was booted twice, or in JIT code. */
+	uint64_t key[] = {location.offset,
+			  (uint64_t)symbol << 8 | location.cpumode << 1 | location.is_return};
+	const struct pm_atom *atom = pm_intern(&builder->locations, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < profile->locations.count)
+		return NULL;
+	PM_TRY(add_frames(builder, site->source, symbol, &location));
+	PM_TRY_ALLOC(pm_vector_push(&profile->locations, location));
+	return NULL;
+}
+
+static struct pm_error *find_thread(struct pm_profile_builder *builder,
+				    const struct pm_atom *tallied, uint32_t *index)
+{
+	const struct pm_atom *atom = pm_intern(&builder->threads, pm_atom_bytes(tallied));
+
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < builder->profile.threads.count)
+		return NULL;
+
+	const struct pm_thread_key *key = (const void *)atom->text;
+	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL};
+	PM_TRY(keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
+	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
+	return NULL;
+}
+
+/* Leaves the stack, in the profile's numbering, in merge->key. */
+static struct pm_error *renumber(struct merge *merge, struct source *source,
+				 const struct pm_atom *stack)
+{
+	struct pm_profile_builder *builder = merge->builder;
+	const struct pm_tally *tally = source->tally;
+
+	merge->key.size = 0;
+	pm_buffer_bytes(&merge->key, pm_atom_bytes(stack));
+	PM_TRY(pm_buffer_check(&merge->key));
+
+	struct pm_stack_key *key = (void *)merge->key.data;
+	uint32_t *thread = &source->threads[key->thread];
+	if (*thread == UNSET)
+		PM_TRY(find_thread(builder, tally->threads.atoms.items[key->thread], thread));
+	key->thread = *thread;
+	key->event = builder->profile.weight == PM_WEIGHT_OFF_CPU
+			     ? 0
+			     : builder->events.by_index.items[key->event];
+	for (uint32_t i = 0, depth = pm_stack_key_depth(stack); i < depth; i++) {
+		uint32_t *location = &source->locations[key->sites[i]];
+
+		if (*location == UNSET)
+			PM_TRY(find_location(builder, &tally->sites.items[key->sites[i]],
+					     location));
+		key->sites[i] = *location;
+	}
+	return NULL;
+}
+
+static struct pm_error *add_stack(struct merge *merge, struct source *source, uint32_t index)
+{
+	struct pm_profile *profile = &merge->builder->profile;
+
+	PM_TRY(renumber(merge, source, source->tally->stacks.atoms.items[index]));
+	const struct pm_atom *atom =
+		pm_intern(&merge->builder->stacks, pm_buffer_view(&merge->key));
+	PM_TRY_ALLOC(atom);
+	if (atom->index == profile->stacks.count) {
+		const struct pm_stack_key *key = (const void *)atom->text;
+		struct pm_profile_stack stack = {
+			.event = key->event,
+			.thread = key->thread,
+			.is_cut = key->is_cut,
+			.depth = pm_stack_key_depth(atom),
+			.locations = key->sites,
+		};
+
+		PM_TRY_ALLOC(pm_vector_push(&profile->stacks, stack));
+	}
+	profile->stacks.items[atom->index].samples += source->tally->sums.items[index].samples;
+	profile->stacks.items[atom->index].period += source->tally->sums.items[index].period;
+	return NULL;
+}
+
+/* The vector of sources must have room, since spans point into it. */
+static struct pm_error *add_source(struct merge *merge, const struct pm_tally *tally)
+{
+	size_t size = (tally->sites.count + tally->threads.atoms.count) * sizeof(uint32_t);
+	uint32_t *numbers = malloc(size);
+
+	PM_TRY_ALLOC(numbers);
+	memset(numbers, 0xff, size);
+	struct source *source = &merge->sources.items[merge->sources.count++];
+	*source = (struct source){tally, numbers, numbers + tally->sites.count};
+	pm_vector_each(span, &tally->spans)
+		PM_TRY_ALLOC(pm_vector_push(&merge->spans, (struct span){*span, source}));
+	return NULL;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return PM_COMPARE(a->stacks.batch, b->stacks.batch);
+}
+
+static void free_merge(struct merge *merge)
+{
+	pm_vector_each(source, &merge->sources)
+		free(source->locations);
+	pm_vector_free(&merge->sources);
+	pm_vector_free(&merge->spans);
+	pm_buffer_free(&merge->key);
+}
+
+struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
+					  const struct pm_header *header,
+					  struct pm_tally *const *tallies, size_t count)
+{
+	PM_AUTO(free_merge) struct merge merge = {.builder = builder};
+	uint64_t first_time = UINT64_MAX, last_time = 0;
+
+	PM_TRY(pm_event_set_add(&builder->events, header));
+	PM_TRY_ALLOC(pm_vector_reserve(&merge.sources, count));
+	for (size_t i = 0; i < count; i++) {
+		if (!tallies[i] || !tallies[i]->sums.count)
+			continue;
+		PM_TRY(add_source(&merge, tallies[i]));
+		first_time = PM_MIN(first_time, tallies[i]->first_time);
+		last_time = PM_MAX(last_time, tallies[i]->last_time);
+	}
+	if (last_time > first_time)
+		builder->profile.duration += last_time - first_time;
+
+	/*
+	 * The first batch with a stack is also the first to show it to its worker, so replaying
+	 * what was new, batch by batch, meets the stacks in the recording's order whoever tallied
+	 * them.
+	 */
+	pm_vector_sort(&merge.spans, compare_spans);
+	pm_vector_each(span, &merge.spans) {
+		for (uint32_t i = span->stacks.first; i < span->stacks.end; i++)
+			PM_TRY(add_stack(&merge, span->source, i));
+	}
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_init(struct pm_profile_builder *builder,
+					 const struct pm_profile_options *options)
+{
+	struct pm_profile_module unknown = {
+		.path = "[unknown]", .short_name = "[unknown]", .kind = PM_OBJECT_ANONYMOUS};
+	uint32_t index;
+
+	builder->profile.weight = options->weight;
+	builder->profile.details = options->details;
+	builder->events.keep_core_types = options->details & PM_PROFILE_CORE_TYPES;
+	return add_module(builder, unknown, &index);
+}
+
+struct pm_error *pm_profile_builder_finish(struct pm_profile_builder *builder)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	if (profile->weight == PM_WEIGHT_OFF_CPU) {
+		struct pm_profile_event waits = {.name = "off-cpu", .is_time = true};
+
+		PM_TRY_ALLOC(pm_vector_push(&profile->events, waits));
+	} else {
+		pm_vector_each(event, &builder->events.events)
+			PM_TRY_ALLOC(pm_vector_push(&profile->events, *event));
+	}
+	pm_vector_each(event, &profile->events)
+		PM_TRY(keep_name(profile, event->name, &event->name));
+	pm_vector_each(stack, &profile->stacks) {
+		profile->events.items[stack->event].samples += stack->samples;
+		profile->events.items[stack->event].period += stack->period;
+	}
+	return NULL;
+}
+
+void pm_profile_builder_free(struct pm_profile_builder *builder)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	pm_vector_free(&profile->events);
+	pm_vector_free(&profile->threads);
+	pm_vector_free(&profile->modules);
+	pm_vector_free(&profile->functions);
+	pm_vector_free(&profile->locations);
+	pm_vector_free(&profile->stacks);
+	pm_interner_free(&profile->names);
+	pm_event_set_free(&builder->events);
+	pm_interner_free(&builder->threads);
+	pm_interner_free(&builder->modules);
+	pm_interner_free(&builder->functions);
+	pm_interner_free(&builder->locations);
+	pm_interner_free(&builder->stacks);
+	pm_table_free(&builder->module_by_binary);
+	pm_arena_free(&builder->frames);
+}

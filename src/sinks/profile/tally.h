@@ -1,0 +1,85 @@
+/* One worker's sums for one run, in its own numbering. merge.h turns them into a profile. */
+#pragma once
+
+#include "sinks/profile/key.h"
+#include "sinks/profile/profile.h"
+#include "symbols/resolver.h"
+
+/* A site, with what the worker knew when it first saw it. */
+struct pm_tally_site {
+	struct pm_frame frame; /* without its map, which went with the batch */
+	struct pm_map map;
+	bool is_in_executable;
+	const struct pm_location *location;
+	const struct pm_source *source; /* NULL unless inlines or lines are wanted */
+};
+
+/* The bytes of an atom in `threads`. The name follows. */
+struct pm_thread_key {
+	int32_t pid, tid, cpu, input;
+};
+
+/* The bytes of an atom in `stacks`. */
+struct pm_stack_key {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t is_cut;
+	uint32_t sites[];
+};
+
+struct pm_sums {
+	uint64_t samples, period;
+};
+
+/* The stacks that a batch was the first to show this worker. */
+struct pm_tally_span {
+	uint64_t batch; /* its place in the run */
+	uint32_t first, end;
+};
+
+#define PM_TALLY_CACHE_SIZE 4096
+
+struct pm_site_key {
+	uint64_t offset;
+	uint32_t binary; /* its index plus one */
+	uint32_t kind;	 /* the cpumode and whether it is a return address; never 0 */
+};
+
+struct pm_tally {
+	PM_VECTOR(struct pm_tally_site) sites;
+	struct pm_interner threads;
+	struct pm_interner stacks;
+	PM_VECTOR(struct pm_sums) sums; /* by stack */
+	PM_VECTOR(struct pm_tally_span) spans;
+	uint64_t first_time, last_time;
+
+	unsigned details;
+	unsigned max_stack;
+	int32_t input;
+	struct pm_resolver *resolver;
+	struct pm_interner site_keys;
+	struct pm_buffer key;
+	struct pm_cached_site {
+		struct pm_site_key key;
+		uint32_t index;
+	} site_cache[PM_TALLY_CACHE_SIZE];
+	struct pm_cached_thread {
+		uint64_t context; /* its serial plus one */
+		int32_t cpu;
+		uint32_t index;
+	} thread_cache[PM_TALLY_CACHE_SIZE / 4];
+};
+
+struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32_t input,
+				 struct pm_symbolizer *symbolizer, struct pm_tally **ret);
+void pm_tally_destroy(struct pm_tally *tally);
+PM_DEFINE_AUTO(pm_tally, pm_tally_destroy)
+
+/* `number` is the batch's place in the run, and must rise from call to call. */
+struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
+				    uint64_t number);
+
+static inline uint32_t pm_stack_key_depth(const struct pm_atom *stack)
+{
+	return (stack->size - sizeof(struct pm_stack_key)) / sizeof(uint32_t);
+}
