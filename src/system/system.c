@@ -134,30 +134,50 @@ struct pm_bytes pm_task_default_name(int32_t tid, uint8_t room[PM_TASK_DEFAULT_N
 	return (struct pm_bytes){room, pm_put_signed(room + 1, tid, 0) - room};
 }
 
-static struct pm_bytes stored_name(const struct pm_task *task)
+/* Gives the process a new serial if the kernel's maps have changed, and gives that kernel. */
+PM_INLINE const struct kernel *follow_kernel(struct pm_system *system, struct pm_task *task)
 {
-	return (struct pm_bytes){(const uint8_t *)task->name->text, task->name->size};
+	const struct kernel *kernel = kernel_of(system, task);
+
+	if (PM_UNLIKELY(task->process->kernel_serial != kernel->serial)) {
+		task->process->kernel_serial = kernel->serial;
+		task->process->maps_serial = ++system->last_serial;
+	}
+	return kernel;
 }
 
-static struct pm_error *make_context(struct pm_system *system, struct pm_batch_pins *pins,
-				     struct pm_task *task, const struct kernel *kernel)
+PM_INLINE bool is_unchanged(const struct pm_task *task)
 {
-	struct pm_process *process = task->process;
-	uint8_t room[PM_TASK_DEFAULT_NAME_SIZE];
-	struct pm_bytes name =
-		task->name ? stored_name(task) : pm_task_default_name(task->tid, room);
-	struct pm_context *context = pm_arena_alloc(&pins->arena, sizeof(*context) + name.size + 1);
+	return task->context_serial && task->context_maps_serial == task->process->maps_serial;
+}
 
-	PM_TRY_ALLOC(context && pin_space(pins, process->maps) && pin_space(pins, kernel->maps));
-	if (!task->context_serial || task->context_maps_serial != process->maps_serial) {
+static size_t context_size(const struct pm_task *task)
+{
+	return sizeof(struct pm_context) +
+	       (task->name ? task->name->size + 1 : PM_TASK_DEFAULT_NAME_SIZE);
+}
+
+/* The name follows the context, in context_size() bytes. */
+static void fill_context(struct pm_system *system, struct pm_task *task,
+			 const struct kernel *kernel, struct pm_context *context)
+{
+	const struct pm_process *process = task->process;
+	uint8_t *name = (uint8_t *)(context + 1);
+	size_t name_size =
+		task->name ? task->name->size : pm_task_default_name(task->tid, name).size;
+
+	if (task->name)
+		memcpy(name, task->name->text, name_size);
+	name[name_size] = '\0';
+	if (!is_unchanged(task)) {
 		task->context_serial = ++system->last_serial;
 		task->context_maps_serial = process->maps_serial;
+		task->context_batch = 0;
 	}
-	*(char *)mempcpy(context + 1, name.data, name.size) = '\0';
 	*context = (struct pm_context){
 		.pid = task->pid,
 		.tid = task->tid,
-		.comm = {(const uint8_t *)(context + 1), name.size},
+		.comm = {name, name_size},
 		.serial = task->context_serial,
 		.task_serial = task->serial,
 		.user = process->maps,
@@ -167,6 +187,16 @@ static struct pm_error *make_context(struct pm_system *system, struct pm_batch_p
 		.jit_dump = process->jit_dump,
 		.guest = task->guest,
 	};
+}
+
+static struct pm_error *pin_context(struct pm_system *system, struct pm_batch_pins *pins,
+				    struct pm_task *task, const struct kernel *kernel)
+{
+	struct pm_context *context = pm_arena_alloc(&pins->arena, context_size(task));
+
+	PM_TRY_ALLOC(context && pin_space(pins, task->process->maps) &&
+		     pin_space(pins, kernel->maps));
+	fill_context(system, task, kernel, context);
 	task->context = context;
 	task->context_batch = system->batch_number;
 	return NULL;
@@ -176,17 +206,38 @@ static struct pm_error *make_context(struct pm_system *system, struct pm_batch_p
 PM_INLINE struct pm_error *refresh_context(struct pm_system *system, struct pm_batch_pins *pins,
 					   struct pm_task *task)
 {
-	const struct kernel *kernel = kernel_of(system, task);
-	struct pm_process *process = task->process;
+	const struct kernel *kernel = follow_kernel(system, task);
 
-	if (PM_UNLIKELY(process->kernel_serial != kernel->serial)) {
-		process->kernel_serial = kernel->serial;
-		process->maps_serial = ++system->last_serial;
-	}
-	if (PM_LIKELY(task->context_batch == system->batch_number && task->context_serial &&
-		      task->context_maps_serial == process->maps_serial))
+	if (PM_LIKELY(task->context_batch == system->batch_number && is_unchanged(task)))
 		return NULL;
-	return make_context(system, pins, task, kernel);
+	return pin_context(system, pins, task, kernel);
+}
+
+struct pm_error *pm_system_hold(struct pm_system *system, int32_t pid, int32_t tid,
+				const struct pm_context **ret)
+{
+	struct pm_task *task;
+
+	PM_TRY(pm_tasks_get(&system->tasks, pid, tid, false, &task));
+
+	const struct kernel *kernel = follow_kernel(system, task);
+	struct pm_context *context = malloc(context_size(task));
+
+	PM_TRY_ALLOC(context);
+	fill_context(system, task, kernel, context);
+	pm_address_space_hold(task->process->maps);
+	pm_address_space_hold(kernel->maps);
+	*ret = context;
+	return NULL;
+}
+
+void pm_system_release(struct pm_system *system, const struct pm_context *context)
+{
+	if (!context)
+		return;
+	pm_address_space_release(&system->map_pool, (struct pm_address_space *)context->user);
+	pm_address_space_release(&system->map_pool, (struct pm_address_space *)context->kernel);
+	free((void *)context);
 }
 
 static struct pm_error *guest_kernel(struct pm_system *system, int32_t pid, struct kernel **ret)
@@ -318,7 +369,7 @@ PM_INLINE struct pm_error *get_origin(struct pm_system *system, const struct pm_
 	return pm_tasks_get(&system->tasks, origin.pid, origin.tid, is_from_guest(record), task);
 }
 
-/* Applies a kernel record other than a sample, and gives the task that it belongs to. */
+/* Applies a kernel record, and gives the task that it belongs to. */
 static struct pm_error *apply_record(struct pm_system *system, const struct pm_record *record,
 				     struct pm_task **task)
 {
@@ -339,6 +390,13 @@ static struct pm_error *apply_record(struct pm_system *system, const struct pm_r
 	default:
 		return get_origin(system, record, task);
 	}
+}
+
+struct pm_error *pm_system_apply(struct pm_system *system, const struct pm_record *record)
+{
+	struct pm_task *task;
+
+	return record->event ? apply_record(system, record, &task) : NULL;
 }
 
 struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *batch)
@@ -387,7 +445,8 @@ struct pm_life pm_system_life(const struct pm_system *system, uint64_t task_seri
 		.tid = task->tid,
 		.ppid = task->ppid,
 		.parent_serial = task->parent_serial,
-		.comm = task->name ? stored_name(task) : (struct pm_bytes){0},
+		.comm = task->name ? (struct pm_bytes){task->name->text, task->name->size}
+				   : (struct pm_bytes){0},
 		.guest = task->guest,
 		.announced = task->announced,
 		.forked = task->forked,

@@ -44,6 +44,17 @@ PM_DEFINE_AUTO(pm_system, pm_system_destroy)
  */
 struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *batch);
 
+/* Applies one record of any type, for a caller that has no batch. */
+struct pm_error *pm_system_apply(struct pm_system *system, const struct pm_record *record);
+
+/*
+ * A host task's context as it is now, which any thread may read until it is released. Either id may
+ * be -1 for unknown. Each call allocates, and must be matched before the system is destroyed.
+ */
+struct pm_error *pm_system_hold(struct pm_system *system, int32_t pid, int32_t tid,
+				const struct pm_context **ret);
+void pm_system_release(struct pm_system *system, const struct pm_context *context);
+
 /* The objects mapped so far, by index. */
 size_t pm_system_object_count(const struct pm_system *system);
 struct pm_object *pm_system_object(const struct pm_system *system, size_t index);

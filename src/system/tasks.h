@@ -21,7 +21,7 @@ struct pm_process {
 struct pm_task_name {
 	uint32_t references;
 	uint32_t size;
-	char text[];
+	uint8_t text[];
 };
 
 struct pm_task {
