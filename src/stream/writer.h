@@ -1,7 +1,7 @@
 /*
  * Writes a recording as version 2, version 3 or pipe format. Describe events and features before
- * the records that need them; describing one again replaces what was said. One thread at a time
- * may use a writer, and after an error it can only be destroyed.
+ * the records that need them. One thread at a time may use a writer, and after an error it can
+ * only be destroyed.
  */
 #pragma once
 
@@ -38,12 +38,9 @@ struct pm_error *pm_writer_add_event(struct pm_writer *writer, struct pm_bytes s
 				     const char *name, const uint64_t *ids, size_t id_count,
 				     const struct pm_event **ret);
 
-struct pm_error *pm_writer_rename_event(struct pm_writer *writer, const struct pm_event *event,
-					const char *name);
-
 /*
- * Copies a feature's body. Those that describe the container (EVENT_DESC, AUXTRACE, DIR_FORMAT
- * and COMPRESSED) are the writer's own, and BUILD_ID comes from the next call: all are ignored.
+ * Copies a feature's body, in place of any earlier one. The bodies that describe the container
+ * (EVENT_DESC, AUXTRACE, DIR_FORMAT and COMPRESSED) are ignored: the writer makes its own.
  */
 struct pm_error *pm_writer_set_feature(struct pm_writer *writer, unsigned id, struct pm_bytes body);
 

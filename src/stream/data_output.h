@@ -1,0 +1,42 @@
+/* The writer's way to its descriptor: it gathers small pieces, and compresses records if asked. */
+#pragma once
+
+#include "base/file.h"
+
+/* No COMPRESSED record expands to more. */
+#define PM_EXPANSION_LIMIT (512 * PM_KIB)
+
+/* Set the first three fields; the others start as zeros. */
+struct pm_data_output {
+	int fd;
+	const char *name;
+	bool swap;
+
+	uint64_t written;
+	struct pm_buffer pending; /* follows what is written */
+
+	struct ZSTD_CCtx_s *compressor; /* or NULL */
+	struct pm_buffer plain;		/* records that wait for it; they follow `pending` */
+	struct pm_buffer packed;
+	uint64_t plain_total, packed_total;
+};
+
+struct pm_error *pm_data_output_compress(struct pm_data_output *output, int level);
+
+/* Appends bytes that are never compressed. */
+struct pm_error *pm_data_output_put(struct pm_data_output *output, struct pm_bytes bytes);
+struct pm_error *pm_data_output_copy(struct pm_data_output *output, struct pm_file_range range);
+
+/* Appends whole records of the kernel's, which are compressed if that was asked for. */
+struct pm_error *pm_data_output_put_records(struct pm_data_output *output, struct pm_bytes records);
+
+/* Compresses the records that wait. Afterwards, pm_data_output_offset() is exact. */
+struct pm_error *pm_data_output_seal(struct pm_data_output *output);
+
+static inline uint64_t pm_data_output_offset(const struct pm_data_output *output)
+{
+	return output->written + output->pending.size;
+}
+
+struct pm_error *pm_data_output_flush(struct pm_data_output *output);
+void pm_data_output_free(struct pm_data_output *output);
