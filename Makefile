@@ -1,9 +1,39 @@
-# A thin front for Meson.
-.PHONY: all clean
+# A thin front for Meson. docs/development.md describes the targets.
+BUILD ?= build
+PYTHON = /usr/bin/python3
+export PERFMILL = $(abspath $(BUILD))/perfmill
+export PERFMILL_NEWEST_PERF ?= $(CURDIR)/build/newest-perf/perf
+
+.PHONY: all test lint demo bench fuzz clean
 
 all:
-	@meson setup $(if $(wildcard build/build.ninja),--reconfigure) build >/dev/null
-	@ninja -C build
+	@scripts/install-packages build
+	@scripts/build $(BUILD)
+
+test:
+	@scripts/install-packages build test
+	@scripts/build $(BUILD)
+	@scripts/test $(BUILD) $(ARGS)
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint $(ARGS)
+
+demo:
+	@scripts/install-packages build demo
+	@scripts/build $(BUILD)
+	@scripts/demo $(BUILD)
+
+bench: all
+	@scripts/install-packages test bench
+	@scripts/get-newest-perf $(dir $(PERFMILL_NEWEST_PERF)) || echo "No newest perf to compare with." >&2
+	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ARGS)
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	@scripts/fuzz $(ARGS)
 
 clean:
-	rm -rf build
+	rm -rf $(BUILD)
+
+-include packaging/install.mk

@@ -6,7 +6,7 @@ foreach source : test_sources
   name = fs.stem(source)
   if source.startswith('unit/test_')
     unit = executable(name, source, dependencies: [perfmill_internals, cmocka], build_by_default: false)
-    test(name, unit, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 300)
+    test(name, unit, timeout: 300)
   elif source.startswith('fuzz/fuzz_') and get_option('fuzz')
     executable(name, source, dependencies: perfmill_internals, link_args: '-fsanitize=fuzzer')
   endif

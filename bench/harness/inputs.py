@@ -1,0 +1,157 @@
+"""Inputs that are recorded or generated on first use, and kept."""
+
+import fcntl
+import shlex
+import shutil
+import struct
+import subprocess
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+
+from support import Recording
+from support.constants import RECORD
+
+from .places import ROOT, WORK
+
+KINDS = ("file", "pipe", "zstd", "directory", "big-endian")
+_RECORD_OPTIONS = {"file": [], "pipe": [], "zstd": ["-z"], "directory": ["--threads"]}
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """A file or directory that `make` writes once."""
+    path = WORK / name
+    WORK.mkdir(parents=True, exist_ok=True)
+    with open(WORK / f".{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            partial = WORK / f"{name}.partial"
+            remove(partial)
+            make(partial)
+            partial.rename(path)
+            subprocess.run(["sync", "--file-system", path], check=True)
+    return path
+
+
+def compiled(source: str, *flags: str, compiler: str = "cc") -> Path:
+    """A program from a source file, named from the project's root."""
+    return cached(Path(source).stem, lambda path: subprocess.run(
+        [compiler, "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", ROOT / source, *flags,
+         "-o", path], check=True))
+
+
+@dataclass(frozen=True)
+class Input:
+    """An input of the kind "pipe" reaches each command through a pipe."""
+    name: str
+    make: Callable[[Path], object]
+    kind: str = "file"
+    size: str = ""
+
+    @property
+    def path(self) -> Path:
+        return cached(f"{self.name}.data", self.make)
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
+
+    @property
+    def zstd_path(self) -> Path:
+        """The compressed records of a "zstd" input, as a file for the zstd program."""
+        return cached(f"{self.name}.zst", lambda path: _repack(self.path, path))
+
+
+def _repack(source: Path, target: Path) -> None:
+    data = source.read_bytes()
+    offset, size = struct.unpack_from("=QQ", data, 40)
+    end = offset + size
+    stream = zstandard.ZstdDecompressor().decompressobj()
+    with zstandard.ZstdCompressor(level=1).stream_writer(open(target, "wb")) as output:
+        while offset < end:
+            kind, _, size = struct.unpack_from("=IHH", data, offset)
+            if kind == RECORD["compressed"]:
+                output.write(stream.decompress(data[offset + 8:offset + size]))
+            offset += size
+
+
+def recorded(name: str, arguments: str | Callable[[], str], kind: str = "file", size: str = "",
+             perf: str | Path = "perf") -> Input:
+    """`arguments` follow `perf record`. Give a function if they need something built first."""
+    def make(path: Path) -> None:
+        words = shlex.split(arguments() if callable(arguments) else arguments)
+        command = [perf, "record", "-q", "-N", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
+        if kind == "pipe":
+            with open(path, "wb") as output:
+                subprocess.run([*command, "-", *words], stdout=output, cwd=WORK, check=True)
+        else:
+            subprocess.run([*command, path, *words], stdout=subprocess.DEVNULL, cwd=WORK,
+                           check=True)
+
+    return Input(name, make, kind, size)
+
+
+def generated(name: str, build: Callable[[], Recording], kind: str = "file",
+              size: str = "") -> Input:
+    """An input from the tests' builder, for what one machine cannot record."""
+    container = kind if kind in ("pipe", "directory") else "v2"
+    return Input(name, lambda path: build().write(path, container, int(kind == "zstd")), kind, size)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A mode of workload.c. The sizes are small (0.3 MB), medium (30 MB), large and huge (2 GB)."""
+    name: str
+    options: str
+    steps_per_mb: int
+    model: str  # the builder's text for a like event
+    model_sample: dict[str, object]
+
+    def input(self, size: str = "medium", kind: str = "file") -> Input:
+        name = f"{self.name}-{size}-{kind}"
+        megabytes = {"small": 0.3, "medium": 30, "large": 150, "huge": 2100}[size]
+        if kind == "big-endian":
+            return generated(name, lambda: self._big_endian(int(megabytes * 1e6)), kind, size)
+        steps = int(megabytes * self.steps_per_mb)
+        return recorded(name, lambda: f"-m 1024 {self.options} -- "
+                        f"{shlex.quote(str(compiled('bench/workload.c')))} {self.name} {steps}",
+                        kind, size)
+
+    def _big_endian(self, size: int) -> Recording:
+        recording = Recording(self.model, big_endian=True)
+        recording.add("comm name=workload\nmmap2 start=0x400000 len=0x100000 file=/workload")
+        written = start = 0
+        while written < size:
+            start += 10**7
+            for cpu in range(2):
+                recording.bulk("sample", 1000, cpu=cpu, ip=range(0x401000, 0x500000, 16),
+                               time=range(start + cpu, start + 10**7, 997), **self.model_sample)
+                written += len(recording.chunks[-1].data)
+            recording.round()
+        return recording
+
+
+SYSCALLS = Workload(
+    "syscalls", "-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit", 4800,
+    """tracepoint raw_syscalls:sys_enter fields="long id; unsigned long args[6]" """
+    """print='"NR %ld (%lx)", REC->id, REC->args[0]'""", {".id": 110, ".args": "1,2,3,4,5,6"})
+SCHEDULER = Workload(
+    "scheduler", "-e sched:sched_switch -e sched:sched_waking -e sched:sched_stat_runtime", 1500,
+    """tracepoint sched:sched_waking fields="char comm[16]; pid_t pid; int prio" """
+    """print='"comm=%s pid=%d", REC->comm, REC->pid'""", {".comm": "workload", ".pid": 101})
+CALLCHAINS = Workload(
+    "callchains", "-e cpu-clock -c 50000 -g", 2500, "event cpu-clock sample=+callchain",
+    {"callchain": ["user", *range(0x401000, 0x402000, 0x80)]})
+
+
+def every_kind(workload: Workload, sizes: Iterable[str] = ("small", "medium")) -> list[Input]:
+    """The workload as a file, a pipe, compressed, a directory and in the other byte order."""
+    return [workload.input(size, kind) for size in sizes for kind in KINDS]
