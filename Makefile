@@ -1,6 +1,5 @@
 # A thin front for Meson. docs/development.md describes the targets.
 BUILD ?= build
-PYTHON = /usr/bin/python3
 export PERFMILL = $(abspath $(BUILD))/perfmill
 export PERFMILL_NEWEST_PERF ?= $(CURDIR)/build/newest-perf/perf
 
@@ -8,26 +7,25 @@ export PERFMILL_NEWEST_PERF ?= $(CURDIR)/build/newest-perf/perf
 
 all:
 	@scripts/install-packages build
-	@scripts/build $(BUILD)
+	@scripts/configure $(BUILD)
+	@ninja -C $(BUILD)
 
-test:
-	@scripts/install-packages build test
-	@scripts/build $(BUILD)
+test: all
+	@scripts/install-packages test
 	@scripts/test $(BUILD) $(ARGS)
 
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test fuzz lint
 	@scripts/lint $(ARGS)
 
-demo:
-	@scripts/install-packages build demo
-	@scripts/build $(BUILD)
+demo: all
+	@scripts/install-packages demo
 	@scripts/demo $(BUILD)
 
 bench: all
 	@scripts/install-packages test bench
 	@scripts/get-newest-perf $(dir $(PERFMILL_NEWEST_PERF)) || echo "No newest perf to compare with." >&2
-	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ARGS)
+	@PYTHONPATH=tests /usr/bin/python3 bench/run.py $(ARGS)
 
 fuzz:
 	@scripts/install-packages build test fuzz
