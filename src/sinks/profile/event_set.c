@@ -63,19 +63,19 @@ static struct pm_error *add_event(struct pm_event_set *set, const struct pm_even
 	pm_buffer_u64(&key, repeats->value.number++, false);
 	PM_TRY_ALLOC(!name.failed && !key.failed);
 
-	const struct pm_atom *known = pm_intern(
+	struct pm_atom *known = pm_intern(
 		&set->keys, (struct pm_bytes){key.data + core_type, key.size - core_type});
 	const struct pm_atom *kept_name = pm_intern(&set->names, pm_buffer_view(&name));
 	PM_TRY_ALLOC(known && kept_name && pm_vector_push(&set->by_index, known->index));
-	if (known->index < set->events.count)
-		return NULL;
 
 	struct pm_profile_event added = {
 		.name = kept_name->text,
 		.is_time = pm_event_is_software(event, SOFTWARE_CPU_CLOCK) ||
 			   pm_event_is_software(event, SOFTWARE_TASK_CLOCK),
 	};
-	PM_TRY_ALLOC(pm_vector_push(&set->events, added));
+	PM_TRY_ALLOC(known->index < set->events.count || pm_vector_push(&set->events, added));
+	set->events.items[known->index].inputs += known->value.number != set->inputs;
+	known->value.number = set->inputs;
 	return NULL;
 }
 
@@ -83,6 +83,7 @@ struct pm_error *pm_event_set_add(struct pm_event_set *set, const struct pm_head
 {
 	PM_AUTO(pm_interner_free) struct pm_interner seen = {0};
 
+	set->inputs++;
 	set->by_index.count = 0;
 	pm_vector_each(event, &header->events)
 		PM_TRY(add_event(set, *event, &seen));

@@ -325,7 +325,8 @@ struct pm_error *pm_profile_builder_finish(struct pm_profile_builder *builder)
 	struct pm_profile *profile = &builder->profile;
 
 	if (profile->weight == PM_WEIGHT_OFF_CPU) {
-		struct pm_profile_event waits = {.name = "off-cpu", .is_time = true};
+		struct pm_profile_event waits = {
+			.name = "off-cpu", .is_time = true, .inputs = builder->events.inputs};
 
 		PM_TRY_ALLOC(pm_vector_push(&profile->events, waits));
 	} else {

@@ -1,14 +1,14 @@
 /* The sink that makes a profile: workers tally batches, and the end of each run merges them. */
 #include "sinks/profile/profile.h"
 
+#include "sinks/profile/focus.h"
 #include "sinks/profile/merge.h"
-#include "sinks/profile/selection.h"
 #include "transform/off_cpu.h"
 
 struct profile_sink {
 	struct pm_sink sink;
 	struct pm_profile_options options;
-	struct pm_selection selection;
+	struct pm_focus patterns;
 	struct pm_profile_builder builder;
 	int32_t runs;
 
@@ -81,7 +81,7 @@ static struct pm_error *finish(struct pm_sink *sink)
 {
 	struct profile_sink *self = self_of(sink);
 
-	PM_TRY(pm_selection_apply(&self->selection, &self->builder.profile));
+	PM_TRY(pm_focus_apply(&self->patterns, &self->builder.profile));
 	return pm_profile_builder_finish(&self->builder);
 }
 
@@ -90,7 +90,7 @@ static void destroy(struct pm_sink *sink)
 	struct profile_sink *self = self_of(sink);
 
 	release_run(self);
-	pm_selection_free(&self->selection);
+	pm_focus_free(&self->patterns);
 	pm_profile_builder_free(&self->builder);
 	free(self);
 }
@@ -115,7 +115,7 @@ struct pm_error *pm_profile_plan(struct pm_plan *plan, const struct pm_profile_o
 			   (options->details & PM_PROFILE_CALLERS ? PM_NEED_WHOLE_CHAINS : 0);
 	self->options = *options;
 	PM_TRY(pm_plan_add_sink(plan, &self->sink));
-	PM_TRY(pm_selection_compile(&self->selection, options));
+	PM_TRY(pm_focus_compile(&self->patterns, options));
 	PM_TRY(pm_profile_builder_init(&self->builder, options));
 	if (options->weight == PM_WEIGHT_OFF_CPU) {
 		struct pm_transform *off_cpu;

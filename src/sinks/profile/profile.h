@@ -44,6 +44,7 @@ struct pm_profile_options {
 struct pm_profile_event {
 	const char *name;
 	bool is_time;		  /* periods are nanoseconds */
+	uint32_t inputs;	  /* how many of them list it */
 	uint64_t samples, period; /* of its stacks */
 };
 

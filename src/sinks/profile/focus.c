@@ -1,4 +1,4 @@
-#include "sinks/profile/selection.h"
+#include "sinks/profile/focus.h"
 
 static struct pm_error *compile(struct pm_pattern *pattern, const char *option, const char *text)
 {
@@ -13,19 +13,19 @@ static struct pm_error *compile(struct pm_pattern *pattern, const char *option, 
 			    cause);
 }
 
-struct pm_error *pm_selection_compile(struct pm_selection *selection,
-				      const struct pm_profile_options *options)
+struct pm_error *pm_focus_compile(struct pm_focus *patterns,
+				  const struct pm_profile_options *options)
 {
-	PM_TRY(compile(&selection->focus, "--focus", options->focus));
-	return compile(&selection->hide, "--hide", options->hide);
+	PM_TRY(compile(&patterns->focus, "--focus", options->focus));
+	return compile(&patterns->hide, "--hide", options->hide);
 }
 
-void pm_selection_free(struct pm_selection *selection)
+void pm_focus_free(struct pm_focus *patterns)
 {
-	if (selection->focus.is_set)
-		regfree(&selection->focus.expression);
-	if (selection->hide.is_set)
-		regfree(&selection->hide.expression);
+	if (patterns->focus.is_set)
+		regfree(&patterns->focus.expression);
+	if (patterns->hide.is_set)
+		regfree(&patterns->hide.expression);
 }
 
 static bool matches(const struct pm_pattern *pattern, const char *name)
@@ -104,10 +104,9 @@ static struct pm_error *hide(const struct pm_pattern *pattern, struct pm_profile
 	return NULL;
 }
 
-struct pm_error *pm_selection_apply(const struct pm_selection *selection,
-				    struct pm_profile *profile)
+struct pm_error *pm_focus_apply(const struct pm_focus *patterns, struct pm_profile *profile)
 {
-	if (selection->focus.is_set)
-		PM_TRY(focus(&selection->focus, profile));
-	return selection->hide.is_set ? hide(&selection->hide, profile) : NULL;
+	if (patterns->focus.is_set)
+		PM_TRY(focus(&patterns->focus, profile));
+	return patterns->hide.is_set ? hide(&patterns->hide, profile) : NULL;
 }
