@@ -58,7 +58,7 @@ struct pm_error *pm_error_at(uint64_t offset, const char *format, ...)
 {
 	char prefix[64];
 
-	snprintf(prefix, sizeof(prefix), "offset %" PRIu64 " (0x%" PRIx64 "): ", offset, offset);
+	snprintf(prefix, sizeof(prefix), PM_OFFSET_FORMAT ": ", offset, offset);
 	return COMPOSE((struct pm_error){.kind = PM_ERROR_CORRUPT}, prefix, NULL);
 }
 

@@ -29,6 +29,9 @@ PM_FAILURE PM_PRINTF(2) struct pm_error *pm_error_new(enum pm_error_kind kind, c
 /* Appends the text of errno to the message. */
 PM_FAILURE PM_PRINTF(1) struct pm_error *pm_error_system(const char *format, ...);
 
+/* How messages give an offset; it takes the value twice. */
+#define PM_OFFSET_FORMAT "offset %" PRIu64 " (0x%" PRIx64 ")"
+
 /* Damaged input, at a byte offset. The caller that knows the file's name wraps it. */
 PM_FAILURE PM_PRINTF(2) struct pm_error *pm_error_at(uint64_t offset, const char *format, ...);
 

@@ -16,6 +16,8 @@ struct pm_file_range {
 /* Opens a path for reading only if it is a regular file, as a path from a recording must be. */
 struct pm_error *pm_file_open_regular(const char *path, int *fd, struct stat *status);
 
+#define PM_SCRATCH_NAME "a temporary file (TMPDIR picks its place)"
+
 /* Opens a private file without a name in $TMPDIR, or else /var/tmp. */
 struct pm_error *pm_file_open_scratch(int *fd);
 

@@ -131,7 +131,7 @@ void pm_pool_wait(struct pm_pool *pool, struct pm_job *job)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-static unsigned usable_cpus(void)
+unsigned pm_usable_cpus(void)
 {
 	cpu_set_t cpus;
 
@@ -141,7 +141,7 @@ static unsigned usable_cpus(void)
 
 struct pm_error *pm_pool_create(unsigned threads, struct pm_pool **ret)
 {
-	threads = threads ? threads : usable_cpus();
+	threads = threads ? threads : pm_usable_cpus();
 	struct pm_pool *pool = calloc(1, sizeof(*pool) + threads * sizeof(pool->workers[0]));
 
 	PM_TRY_ALLOC(pool);

@@ -22,6 +22,9 @@ struct pm_job {
 
 struct pm_pool;
 
+/* The CPUs that the process may run on. */
+unsigned pm_usable_cpus(void);
+
 /* `threads` counts the owner; 0 means one for each CPU that the process may use. */
 struct pm_error *pm_pool_create(unsigned threads, struct pm_pool **ret);
 

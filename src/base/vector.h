@@ -31,6 +31,13 @@
 		 ? qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare) \
 		 : (void)0)
 
+#define pm_vector_swap(a, b)                           \
+	do {                                           \
+		PM_SWAP((a)->items, (b)->items);       \
+		PM_SWAP((a)->count, (b)->count);       \
+		PM_SWAP((a)->capacity, (b)->capacity); \
+	} while (0)
+
 #define pm_vector_free(vector) \
 	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 

@@ -48,3 +48,9 @@ static inline bool pm_event_is_software(const struct pm_event *event, uint64_t c
 {
 	return event->attr.type == PM_TYPE_SOFTWARE && event->attr.config == config;
 }
+
+/* Whether its samples hold counter values that can be told apart. */
+static inline bool pm_event_reads_counters(const struct pm_event *event)
+{
+	return pm_event_has(event, PM_SAMPLE_READ) && (event->attr.read_format & PM_READ_ID);
+}

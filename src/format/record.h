@@ -97,7 +97,7 @@ struct pm_group_member {
 	const struct pm_event *event;
 	uint64_t id;
 	uint64_t period;
-};
+} __attribute__((packed)); /* it may lie just after a record's bytes */
 
 struct pm_record {
 	const uint8_t *bytes; /* starts with the header; may be unaligned */

@@ -26,6 +26,8 @@ enum pm_need {
 	PM_NEED_TASKS = 1 << 5,
 	PM_NEED_MAPS = 1 << 6,
 	PM_NEED_TASK_HISTORY = 1 << 7,
+	/* Someone may be watching: a live stream's records come when it pauses. */
+	PM_NEED_PROMPTNESS = 1 << 8,
 };
 
 /* One pass over one recording. */

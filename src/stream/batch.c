@@ -9,7 +9,7 @@ void pm_batch_clear(struct pm_batch *batch)
 	batch->data.size = 0;
 	pm_arena_reset(&batch->arena);
 	batch->watermark = 0;
-	batch->in_file = false;
+	batch->in_file = batch->is_urgent = false;
 }
 
 void pm_batch_free(struct pm_batch *batch)
@@ -22,9 +22,9 @@ void pm_batch_free(struct pm_batch *batch)
 
 struct pm_error *pm_batch_adopt(struct pm_batch *batch, struct pm_record *record)
 {
-	uint8_t *copy = pm_arena_alloc(&batch->arena, record->size);
+	uint8_t *copy = pm_arena_alloc(&batch->arena, pm_record_packed_size(record));
 
 	PM_TRY_ALLOC(copy);
-	record->bytes = memcpy(copy, record->bytes, record->size);
+	pm_record_pack(record, copy, record);
 	return NULL;
 }

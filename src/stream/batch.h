@@ -16,6 +16,8 @@ struct pm_batch {
 	uint64_t watermark;
 	/* Each record's bytes are in a file at its position, where they can be read again. */
 	bool in_file;
+	/* It comes from a live stream that has paused, so stages should not wait for more. */
+	bool is_urgent;
 	/* For each record, if tasks were asked for (see system/system.h); else NULL. */
 	const struct pm_context **contexts;
 	/* The system stage's, for what it holds on the batch's behalf. */
@@ -29,6 +31,36 @@ void pm_batch_free(struct pm_batch *batch);
 
 /* Copies a record's bytes into the batch's arena and points the record at them. */
 struct pm_error *pm_batch_adopt(struct pm_batch *batch, struct pm_record *record);
+
+/* A packed record is all that its description points to, in one piece: its bytes, then its member.
+ */
+#define PM_RECORD_PACKED_LIMIT (PM_RECORD_SIZE_LIMIT + sizeof(struct pm_group_member))
+
+PM_INLINE size_t pm_record_packed_size(const struct pm_record *record)
+{
+	return record->size + (record->member ? sizeof(*record->member) : 0);
+}
+
+PM_INLINE void pm_record_point_at_packed(struct pm_record *record, const uint8_t *packed)
+{
+	record->bytes = packed;
+	if (PM_UNLIKELY(record->member))
+		record->member = (const struct pm_group_member *)(packed + record->size);
+}
+
+/* Packs a record at `out`, points `copy`, which describes the same record, at it and gives its
+ * size. */
+PM_INLINE size_t pm_record_pack(const struct pm_record *record, uint8_t *out,
+				struct pm_record *copy)
+{
+	size_t size = pm_record_packed_size(record);
+
+	memcpy(out, record->bytes, record->size);
+	if (PM_UNLIKELY(record->member))
+		memcpy(out + record->size, record->member, sizeof(*record->member));
+	pm_record_point_at_packed(copy, out);
+	return size;
+}
 
 struct pm_stage {
 	/* Fills an empty batch. It stays without records only at the end, and on every call after.

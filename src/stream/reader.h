@@ -23,10 +23,11 @@ struct pm_aux_buffer {
 
 /* What the reader has seen so far. */
 struct pm_reader_facts {
-	const char *name;      /* the path, or "standard input" */
-	const char *directory; /* the path if it is a directory, else NULL */
-	struct stat status;    /* of the file with the header */
-	uint64_t size;	       /* of the data in all files; 0 for a stream */
+	const char *name;		    /* the path, or "standard input" */
+	const char *directory;		    /* the path if it is a directory, else NULL */
+	struct stat status;		    /* of the file with the header */
+	uint64_t size;			    /* of the data in all files; 0 for a stream */
+	uint64_t bytes_read, bytes_to_read; /* for progress: a second pass counts again */
 	bool is_compressed;
 	/* Records that end in the header or hold others, and so are in no batch, by type. */
 	uint64_t absorbed[PM_RECORD_USER_END];
@@ -55,6 +56,15 @@ const struct pm_reader_facts *pm_reader_facts(const struct pm_reader *reader);
 
 /* The first stage of a pipeline. It lives as long as the reader. */
 struct pm_stage *pm_reader_stage(struct pm_reader *reader);
+
+/* From now on, a stream that pauses ends a batch. Batches then depend on timing. */
+void pm_reader_be_prompt(struct pm_reader *reader);
+
+/* For progress: the records will be read again with pm_reader_read_again(). */
+void pm_reader_expect_second_pass(struct pm_reader *reader);
+
+/* Tells the monitor how far the reading is. Long work calls it, so that it can be cancelled. */
+struct pm_error *pm_reader_report(const struct pm_reader *reader);
 
 /* Starts again at the first record, for a second pass. Fails for a stream. */
 struct pm_error *pm_reader_rewind(struct pm_reader *reader);

@@ -1,0 +1,48 @@
+/* Framing: finds the records in a stretch of bytes, and the event and the time of each. */
+#pragma once
+
+#include "format/header.h"
+#include "stream/batch.h"
+
+#define PM_FRAMER_CACHE_SIZE 256
+
+struct pm_framer {
+	const struct pm_header *header;
+	bool thorough; /* decode each sample, so that damage inside one is found here */
+	/* For a record that has no trailer although it should. */
+	struct pm_event bare_event;
+	/* What the hot loop needs of an event, by the low bits of its id. */
+	struct pm_framer_entry {
+		uint64_t id;
+		const struct pm_event *event;
+		uint64_t time_mask; /* 0 if the samples have no time */
+		uint32_t least_size;
+		uint32_t time_offset;
+	} cache[PM_FRAMER_CACHE_SIZE];
+};
+
+enum pm_frame_result {
+	PM_FRAME_WHOLE,
+	PM_FRAME_INCOMPLETE,
+	PM_FRAME_DAMAGED,
+};
+
+/* Call it again whenever the header's events change. */
+void pm_framer_init(struct pm_framer *framer, const struct pm_header *header, bool thorough);
+
+/* Frames the record that starts the bytes. For damage, *why is the cause. */
+enum pm_frame_result pm_frame_one(struct pm_framer *framer, struct pm_bytes bytes,
+				  uint64_t position, struct pm_record *record, const char **why);
+
+/*
+ * Appends the kernel's records and rounds to the batch, up to the first thing of another kind, and
+ * gives the bytes that they take. Positions count from `position` on.
+ */
+struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, uint64_t position,
+			       struct pm_batch *batch, size_t *used);
+
+/* The bytes to look at beyond a place, to tell whether good records start there. */
+#define PM_FRAME_LOOKAHEAD (2 * PM_RECORD_SIZE_LIMIT)
+
+/* The first offset below `limit` at which good records start, or `limit`. */
+size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit);

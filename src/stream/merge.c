@@ -1,0 +1,331 @@
+#include "stream/merge.h"
+
+#include <fcntl.h>
+
+#include "stream/sort.h"
+
+/* This many spilled runs of one level merge into one of the next, which bounds their windows. */
+#define SPILL_FAN_IN 32
+/* In a spill file, a record's description precedes its bytes. */
+#define SPILLED_SIZE_LIMIT (sizeof(struct pm_record) + PM_RECORD_PACKED_LIMIT)
+
+struct run {
+	struct pm_batch window;
+	const struct pm_record *next, *end; /* in the window */
+	uint64_t start; /* a position, or with a level an offset in the spill file */
+	uint64_t unread_start, unread_size;
+	size_t window_size;
+	size_t memory;	/* counted in merge->held */
+	unsigned level; /* how many spills the records have been through */
+	uint64_t age;	/* a run that was made earlier has a smaller one */
+};
+
+struct pm_merge_head {
+	uint64_t time; /* of the run's next record */
+	struct run *run;
+};
+
+/* Equal times keep file order. Records of one compressed record also share their position. */
+PM_INLINE bool precedes(const struct pm_merge_head *a, const struct pm_merge_head *b)
+{
+	if (PM_LIKELY(a->time != b->time))
+		return a->time < b->time;
+	if (a->run->next->position != b->run->next->position)
+		return a->run->next->position < b->run->next->position;
+	return a->run->age < b->run->age;
+}
+
+PM_INLINE void sift_down(struct pm_merge_head *heads, size_t count, struct pm_merge_head moved)
+{
+	size_t hole = 0;
+
+	for (size_t child = 1; child < count; hole = child, child = 2 * hole + 1) {
+		child += child + 1 < count && precedes(&heads[child + 1], &heads[child]);
+		if (precedes(&moved, &heads[child]))
+			break;
+		heads[hole] = heads[child];
+	}
+	heads[hole] = moved;
+}
+
+/* The heap has room. */
+static void insert(struct pm_merge_heap *heap, struct run *run)
+{
+	struct pm_merge_head added = {run->next->time, run};
+	struct pm_merge_head *heads = heap->heads.items;
+	size_t hole = heap->heads.count++;
+
+	for (; hole && precedes(&added, &heads[(hole - 1) / 2]); hole = (hole - 1) / 2)
+		heads[hole] = heads[(hole - 1) / 2];
+	heads[hole] = added;
+}
+
+static void destroy_run(struct pm_merge *merge, struct run *run)
+{
+	/* Gives the disk space back where the file system can. */
+	if (run->level)
+		fallocate(merge->spill_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, run->start,
+			  run->unread_start - run->start);
+	merge->held -= run->memory;
+	pm_batch_free(&run->window);
+	free(run);
+}
+
+static struct pm_error *read_spilled(struct pm_merge *merge, struct run *run, size_t size)
+{
+	struct pm_buffer *data = &run->window.data;
+
+	PM_TRY_ALLOC(pm_buffer_reserve(data, size));
+	PM_TRY(pm_file_read_at(merge->spill_fd, PM_SCRATCH_NAME, data->data, size,
+			       run->unread_start));
+	while (size - data->size >= sizeof(struct pm_record)) {
+		struct pm_record record;
+
+		memcpy(&record, data->data + data->size, sizeof(record));
+		size_t stored = sizeof(record) + pm_record_packed_size(&record);
+		if (stored > size - data->size)
+			break;
+		pm_record_point_at_packed(&record, data->data + data->size + sizeof(record));
+		PM_TRY_ALLOC(pm_vector_push(&run->window.records, record));
+		data->size += stored;
+	}
+	return NULL;
+}
+
+static struct pm_error *read_window(struct pm_merge *merge, struct run *run)
+{
+	struct pm_batch *window = &run->window;
+	size_t size = PM_MIN(run->window_size, run->unread_size);
+	size_t kept = 0;
+
+	pm_batch_clear(window);
+	if (run->level)
+		PM_TRY(read_spilled(merge, run, size));
+	else
+		PM_TRY(pm_reader_read_again(merge->reader, run->unread_start, size, window));
+	if (!window->data.size && size >= PM_MIN(SPILLED_SIZE_LIMIT, run->unread_size))
+		return pm_record_error(&(struct pm_record){.position = run->unread_start},
+				       "the file changed while it was read");
+	if (!window->data.size)
+		run->window_size *= 2; /* for a record larger than the window */
+	run->unread_start += window->data.size;
+	run->unread_size -= window->data.size;
+	while (kept < window->records.count && pm_merge_keeps(&window->records.items[kept]))
+		kept++;
+	for (size_t i = kept; i < window->records.count; i++)
+		if (pm_merge_keeps(&window->records.items[i]))
+			window->records.items[kept++] = window->records.items[i];
+	window->records.count = kept;
+	return NULL;
+}
+
+/* Shows the window's records, after reading on if it has none. None are left at the run's end. */
+static struct pm_error *open_window(struct pm_merge *merge, struct run *run)
+{
+	struct pm_batch *window = &run->window;
+
+	while (!window->records.count && run->unread_size)
+		PM_TRY(read_window(merge, run));
+	run->next = window->records.items;
+	run->end = window->records.count ? run->next + window->records.count : run->next;
+	merge->held -= run->memory;
+	run->memory = run->level ? 0
+				 : sizeof(*run) + window->data.capacity +
+					   window->records.capacity * sizeof(struct pm_record);
+	merge->held += run->memory;
+	return NULL;
+}
+
+/* The top run has used up its window. */
+static struct pm_error *renew_top(struct pm_merge *merge, struct pm_merge_heap *heap)
+{
+	struct pm_merge_head top = heap->heads.items[0];
+
+	top.run->window.records.count = 0;
+	PM_TRY(open_window(merge, top.run));
+	if (top.run->next != top.run->end) {
+		top.time = top.run->next->time;
+	} else {
+		destroy_run(merge, top.run);
+		top = heap->heads.items[--heap->heads.count];
+	}
+	sift_down(heap->heads.items, heap->heads.count, top);
+	return NULL;
+}
+
+static struct pm_error *take(struct pm_merge *merge, struct pm_merge_heap *heap, uint64_t until,
+			     struct pm_batch *batch)
+{
+	struct pm_merge_head *heads = heap->heads.items;
+
+	PM_TRY_ALLOC(batch->data.size ||
+		     pm_buffer_reserve(&batch->data, PM_BATCH_SIZE + PM_RECORD_PACKED_LIMIT));
+	while (heap->heads.count && heads[0].time <= until && !pm_merge_batch_is_full(batch)) {
+		struct run *run = heads[0].run;
+
+		PM_TRY_ALLOC(pm_vector_reserve(&batch->records, batch->records.count + 1));
+		struct pm_record *record = &batch->records.items[batch->records.count++];
+		*record = *run->next;
+		batch->data.size +=
+			pm_record_pack(run->next, batch->data.data + batch->data.size, record);
+		if (PM_LIKELY(++run->next != run->end))
+			sift_down(heads, heap->heads.count,
+				  (struct pm_merge_head){run->next->time, run});
+		else
+			PM_TRY(renew_top(merge, heap));
+	}
+	return NULL;
+}
+
+struct pm_error *pm_merge_take(struct pm_merge *merge, uint64_t until, struct pm_batch *batch)
+{
+	return take(merge, &merge->heap, until, batch);
+}
+
+/* Takes over the run, whose window holds its first records or none. */
+static struct pm_error *add_run(struct pm_merge *merge, struct run *run, bool sorted)
+{
+	struct pm_error *error = open_window(merge, run);
+	struct pm_batch *window = &run->window;
+
+	if (!error && !sorted)
+		error = pm_sort_by_time(window->records.items, window->records.count);
+	if (!error && !pm_vector_reserve(&merge->heap.heads, merge->heap.heads.count + 1))
+		error = pm_error_no_memory();
+	if (error || !window->records.count)
+		destroy_run(merge, run);
+	else
+		insert(&merge->heap, run);
+	return error;
+}
+
+static void free_heap(struct pm_merge *merge, struct pm_merge_heap *heap)
+{
+	pm_vector_each(head, &heap->heads)
+		destroy_run(merge, head->run);
+	pm_vector_free(&heap->heads);
+}
+
+static struct pm_error *write_spill(struct pm_merge *merge, struct pm_merge_heap *heap)
+{
+	PM_AUTO(pm_batch_free) struct pm_batch batch = {0};
+	PM_AUTO(pm_buffer_free) struct pm_buffer out = {0};
+
+	if (merge->spill_fd < 0)
+		PM_TRY(pm_file_open_scratch(&merge->spill_fd));
+	for (; heap->heads.count; out.size = 0) {
+		pm_batch_clear(&batch);
+		PM_TRY(take(merge, heap, UINT64_MAX, &batch));
+		pm_vector_each(record, &batch.records) {
+			pm_buffer_append(&out, record, sizeof(*record));
+			pm_buffer_append(&out, record->bytes, pm_record_packed_size(record));
+		}
+		PM_TRY(pm_buffer_check(&out));
+		PM_TRY(pm_file_write(merge->spill_fd, PM_SCRATCH_NAME, out.data, out.size));
+		merge->spill_size += out.size;
+		PM_TRY(pm_reader_report(merge->reader));
+	}
+	return NULL;
+}
+
+/* Merges all runs of one level into one run of the next. */
+static struct pm_error *spill(struct pm_merge *merge, unsigned level)
+{
+	struct run merged = {.start = merge->spill_size,
+			     .unread_start = merge->spill_size,
+			     .window_size = 64 * PM_KIB,
+			     .level = level + 1,
+			     .age = UINT64_MAX};
+	struct pm_merge_heap leaving = {0};
+	size_t count = merge->heap.heads.count;
+
+	PM_TRY_ALLOC(pm_vector_reserve(&leaving.heads, count));
+	merge->heap.heads.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct run *run = merge->heap.heads.items[i].run;
+
+		insert(run->level == level ? &leaving : &merge->heap, run);
+		if (run->level == level)
+			merged.age = PM_MIN(merged.age, run->age);
+	}
+	struct pm_error *error = write_spill(merge, &leaving);
+	free_heap(merge, &leaving);
+	PM_TRY(error);
+	struct run *run = malloc(sizeof(*run));
+	PM_TRY_ALLOC(run);
+	*run = merged;
+	run->unread_size = merge->spill_size - run->start;
+	return add_run(merge, run, true);
+}
+
+static struct pm_error *keep_to_budget(struct pm_merge *merge)
+{
+	bool crowded = merge->held > merge->budget;
+
+	for (unsigned level = 0; crowded; level++) {
+		size_t above = 0;
+
+		PM_TRY(spill(merge, level));
+		pm_vector_each(head, &merge->heap.heads)
+			above += head->run->level == level + 1;
+		crowded = above >= SPILL_FAN_IN;
+	}
+	return NULL;
+}
+
+static struct run *new_run(struct pm_merge *merge)
+{
+	struct run *run = calloc(1, sizeof(*run));
+
+	if (run)
+		run->age = merge->runs_made++;
+	return run;
+}
+
+struct pm_error *pm_merge_add_records(struct pm_merge *merge, const struct pm_record *records,
+				      size_t count)
+{
+	struct run *run = new_run(merge);
+	bool sorted = true;
+	size_t size = 0;
+
+	PM_TRY_ALLOC(run);
+	struct pm_batch *window = &run->window;
+	for (size_t i = 0; i < count; i++) {
+		size += pm_record_packed_size(&records[i]);
+		sorted &= !i || records[i - 1].time <= records[i].time;
+	}
+	if (!pm_buffer_reserve(&window->data, size) ||
+	    !pm_vector_reserve(&window->records, count)) {
+		destroy_run(merge, run);
+		return pm_error_no_memory();
+	}
+	for (size_t i = 0; i < count; i++) {
+		window->records.items[i] = records[i];
+		window->data.size +=
+			pm_record_pack(&records[i], window->data.data + window->data.size,
+				       &window->records.items[i]);
+	}
+	window->records.count = count;
+	PM_TRY(add_run(merge, run, sorted));
+	return keep_to_budget(merge);
+}
+
+struct pm_error *pm_merge_add_extent(struct pm_merge *merge, const struct pm_extent *extent,
+				     size_t window_size)
+{
+	struct run *run = new_run(merge);
+
+	PM_TRY_ALLOC(run);
+	run->start = run->unread_start = extent->position;
+	run->unread_size = extent->size;
+	run->window_size = extent->sorted ? window_size : extent->size;
+	PM_TRY(add_run(merge, run, extent->sorted));
+	return keep_to_budget(merge);
+}
+
+void pm_merge_free(struct pm_merge *merge)
+{
+	free_heap(merge, &merge->heap);
+	pm_close(&merge->spill_fd);
+}

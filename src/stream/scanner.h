@@ -1,0 +1,53 @@
+/*
+ * Walks a source from its first record to its last: unpacks compressed records, steps over the
+ * payloads that follow some records, keeps the header up to date and deals with damage.
+ */
+#pragma once
+
+#include "stream/frame.h"
+#include "stream/inflate.h"
+#include "stream/reader.h"
+#include "stream/source.h"
+
+struct pm_scanner {
+	struct pm_source *source;
+	struct pm_header *header;
+	struct pm_reader_facts *facts;
+	bool salvage;
+	bool prompt;	     /* give a slow stream's records without waiting for a full batch */
+	bool warned_of_loss; /* one warning says what is missing */
+	struct pm_framer framer;
+
+	/* Bytes of the current part, of which those before `used` are dealt with. */
+	struct pm_buffer window;
+	size_t used;
+	uint64_t window_position;
+	bool part_exhausted; /* no more bytes follow the window */
+	bool was_slow;	     /* the last read of a stream came short */
+	bool ended;
+
+	/* From the first compressed record on, a batch's data is what those expand to. */
+	bool unpacking;
+	struct pm_inflater inflater;
+	struct pm_buffer
+		split_record; /* the start of a record that the last batch could not hold */
+	size_t unpacked_used; /* the bytes of the batch's data that are framed */
+
+	/* A second pass must not apply to the header, or count, what the first did. */
+	uint64_t updates_seen, updates_applied;
+	bool reported;
+	uint64_t skipped_bytes, skipped_places;
+	int aux_fd; /* holds the traces of a stream; -1 until there is one */
+	uint64_t aux_size;
+};
+
+/* Goes to the first record. The first call needs the members before `framer`, and `aux_fd`. */
+void pm_scanner_start(struct pm_scanner *scanner);
+
+/* As a stage's next(). Errors carry positions. */
+struct pm_error *pm_scanner_next(struct pm_scanner *scanner, struct pm_batch *batch);
+
+/* Tells the monitor the progress, and learns whether to stop. */
+struct pm_error *pm_scanner_report(const struct pm_scanner *scanner);
+
+void pm_scanner_free(struct pm_scanner *scanner);
