@@ -95,6 +95,17 @@ struct pm_error *pm_writer_add_event(struct pm_writer *writer, struct pm_bytes s
 	return NULL;
 }
 
+struct pm_error *pm_writer_copy_event(struct pm_writer *writer, const struct pm_event *event,
+				      struct pm_bytes stored_attr)
+{
+	/* Any other name follows from the attr. */
+	const char *name = event->is_named || event->tracepoint ? event->name : NULL;
+	const struct pm_event *added;
+
+	return pm_writer_add_event(writer, stored_attr, name, event->ids.items, event->ids.count,
+				   &added);
+}
+
 size_t pm_writer_attr_size(const struct pm_writer *writer)
 {
 	size_t size = PM_ATTR_SIZE_FIRST;

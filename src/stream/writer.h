@@ -44,6 +44,10 @@ struct pm_error *pm_writer_add_event(struct pm_writer *writer, struct pm_bytes s
  */
 struct pm_error *pm_writer_set_feature(struct pm_writer *writer, unsigned id, struct pm_bytes body);
 
+/* Adds an event with the name and the ids of one from a reader's header. */
+struct pm_error *pm_writer_copy_event(struct pm_writer *writer, const struct pm_event *event,
+				      struct pm_bytes stored_attr);
+
 /* Adds a file to the list of build ids, unless it is there. BUILD_ID records do the same. */
 struct pm_error *pm_writer_add_file_id(struct pm_writer *writer, const struct pm_file_id *file);
 

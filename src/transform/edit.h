@@ -17,7 +17,7 @@ struct pm_edit_site {
 	unsigned worker;
 };
 
-/* All but `destroy` may be NULL. The last three run in workers. */
+/* All but `destroy` may be NULL. Those on records run in workers. */
 struct pm_edit_ops {
 	/* After the stages are made. `run` stays valid until the last of the calls below. */
 	struct pm_error *(*begin)(struct pm_edit *edit, const struct pm_run *run);
@@ -32,13 +32,15 @@ struct pm_edit_ops {
 
 	/* Whether records of a type stay. The trace of an AUXTRACE record goes with it. */
 	bool (*keeps_type)(const struct pm_edit *edit, uint32_t type);
-	/* With it, every sample is decoded and encoded again. */
+	/* For the samples of each event whose attr or layout an edit has changed, or see below. */
 	struct pm_error *(*change_sample)(struct pm_edit *edit, const struct pm_edit_site *site,
 					  struct pm_sample *sample);
 	/* Changes `copy`, the bytes of a record that is not a sample, in place. */
-	void (*change_record)(const struct pm_edit *edit, const struct pm_record *record,
+	void (*change_record)(const struct pm_edit *edit, const struct pm_edit_site *site,
 			      uint8_t *copy);
 
+	/* After the last record of a run that went well. */
+	void (*end)(struct pm_edit *edit);
 	void (*destroy)(struct pm_edit *edit);
 };
 
@@ -46,4 +48,17 @@ struct pm_edit_ops {
 struct pm_edit {
 	const struct pm_edit_ops *ops;
 	unsigned needs;
+	bool changes_all_samples; /* even where the attr stays as it is */
 };
+
+/* Moves the sample's call chain to where it may be changed, with room for `count` words. */
+static inline uint8_t *pm_edit_own_chain(const struct pm_edit_site *site, struct pm_sample *sample,
+					 size_t count)
+{
+	uint8_t *words = pm_arena_alloc(site->arena, 8 * count);
+
+	if (words && sample->callchain.count)
+		memcpy(words, sample->callchain.data, 8 * sample->callchain.count);
+	sample->callchain.data = words;
+	return words;
+}

@@ -9,6 +9,9 @@ struct pm_perf_data_options {
 	int compression_level;
 	/* The samples are not those that the SAMPLE_TIME feature describes: work it out again. */
 	bool retime;
+	bool lists_build_ids; /* BUILD_ID records go into the feature, and not into the data */
+	/* If not NULL, the NULL-ended words that take the place of the recorded command line. */
+	const char *const *command_line;
 };
 
 struct pm_perf_data_totals {
