@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import Recording, shared as shared_files
+from support.ctf import read_trace
 from support.programs import EMULATOR, NEWEST_PERF, PERFMILL, SANITIZER_STATUS, Program
 
 NATIVE_FIXTURES = {"perf", "newest_perf", "can_record", "peak_mib"}
@@ -125,6 +126,17 @@ def build(tmp_path):
         recording = Recording(source, **options) if isinstance(source, str) else source
         return recording.write(tmp_path / name, container, compress)
     return write
+
+
+@pytest.fixture
+def to_ctf(perfmill, babeltrace2):
+    """Converts a recording to out.ctf, and gives the events that babeltrace2 reads there."""
+    def convert(source, *args, piped=False, **options):
+        shutil.rmtree("out.ctf", ignore_errors=True)
+        convert.stderr = perfmill("convert", "-i", "-" if piped else source, "--to-ctf", "out.ctf",
+                                  *args, input=source if piped else None, **options).stderr
+        return read_trace("out.ctf")
+    return convert
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,8 @@ def _run(case: Case, name: str, command: list[str], scratch: Path) -> tuple[floa
     stdout = "null" if name in (CP, CAT, "zstd -d") else case.stdout
     with ExitStack() as stack:
         errors = stack.enter_context(open(scratch / "stderr", "w+", errors="replace"))
-        sink = stack.enter_context(open(scratch / "stdout" if stdout == "file" else os.devnull, "w"))
+        sink_path = scratch / "stdout" if stdout == "file" else os.devnull
+        sink = stack.enter_context(open(sink_path, "w"))
         if stdout == "pipe":
             drain = stack.enter_context(subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=sink))
         start = time.perf_counter()

@@ -3,7 +3,7 @@
 from .case import Case, Timings
 
 HEADING = ("| Command | Input | MB | perfmill | CPU | Peak MiB | perf | Newest perf | Other peers "
-           "| Limit | Target |\n| --- | --- | --: | --: | --: | --: | --- | --- | --- | --- | --- |")
+           "| Limit | Target |\n" + "| --- " * 2 + "| --: " * 4 + "| --- " * 5 + "|")
 
 
 def _duration(seconds: float) -> str:

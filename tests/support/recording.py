@@ -71,7 +71,8 @@ class Recording:
     def _event(self, key: Any) -> Event:
         if not self.events:
             self.event()
-        return next((e for e in self.events if e.name == key), None) or self.events[number(key)]
+        named = [event for event in self.events if event.name == key]
+        return named[0] if named else self.events[number(key)]
 
     # Records of the kernel. Each also takes time, cpu, pid, tid, event, id, mode and misc.
 

@@ -70,7 +70,7 @@ class Tracepoint:
                           f"print fmt: {self.print_format}\n")
 
     def raw(self, pack: Packer, pid: int, given: Mapping[str, Any]) -> bytes:
-        values = {"common_type": self.id, "common_pid": pid, **given}
+        values: dict[str, Any] = {"common_type": self.id, "common_pid": pid, **given}
         data = bytearray(self.size)
         for field in self.fields:
             value = values.pop(field.name, "")
