@@ -5,3 +5,6 @@
 
 /* Appends lines that start with '#'. `full` adds the long features, as -I does. */
 struct pm_error *pm_header_text(struct pm_reader *reader, bool full, struct pm_buffer *out);
+
+/* Appends one JSON object, which always has the long features. */
+struct pm_error *pm_header_json(struct pm_reader *reader, struct pm_buffer *out);
