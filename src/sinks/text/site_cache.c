@@ -1,0 +1,51 @@
+#include "sinks/text/site_cache.h"
+
+#define FIRST_CAPACITY 1024
+
+static bool grow(struct pm_site_cache *cache)
+{
+	size_t capacity = cache->slots ? 2 * (cache->mask + 1) : FIRST_CAPACITY;
+	struct pm_site_cache grown = *cache;
+
+	grown.mask = capacity - 1;
+	grown.slots = calloc(capacity, sizeof(*grown.slots));
+	if (!grown.slots)
+		return false;
+	for (size_t i = 0; cache->slots && i <= cache->mask; i++)
+		if (cache->slots[i])
+			*pm_site_cache_probe(&grown, cache->slots[i]) = cache->slots[i];
+	free(cache->slots);
+	*cache = grown;
+	return true;
+}
+
+const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
+					     const struct pm_site *site, unsigned style,
+					     const struct pm_buffer *text, uint32_t number)
+{
+	size_t size = sizeof(struct pm_site_text) + text->size + PM_SITE_TEXT_SLACK;
+
+	if (cache->size > cache->budget)
+		pm_site_cache_free(cache);
+	if (text->failed || (cache->count >= cache->mask / 4 && !grow(cache)))
+		return NULL;
+	struct pm_site_text *entry = pm_arena_alloc(&cache->arena, size);
+	if (!entry)
+		return NULL;
+	memset(entry, 0, size);
+	*entry = pm_site_key(site, style);
+	entry->size = text->size;
+	entry->number = number;
+	if (text->size)
+		memcpy(entry->text, text->data, text->size);
+	cache->count++;
+	cache->size += size;
+	return *pm_site_cache_probe(cache, entry) = entry;
+}
+
+void pm_site_cache_free(struct pm_site_cache *cache)
+{
+	free(cache->slots);
+	pm_arena_free(&cache->arena);
+	*cache = (struct pm_site_cache){.budget = cache->budget};
+}

@@ -1,0 +1,76 @@
+/* One thread's finished text for each place in a binary. It starts again when it is full. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "symbols/resolver.h"
+
+/* pm_site_text_put() may read and write this many bytes past the text. */
+#define PM_SITE_TEXT_SLACK 32
+
+struct pm_site_text {
+	const struct pm_binary *binary;
+	uint64_t offset;
+	uint32_t variant;
+	uint32_t size;
+	uint32_t number; /* the caller's to use */
+	uint8_t text[];
+};
+
+/* All zeros but the budget is empty. */
+struct pm_site_cache {
+	const struct pm_site_text **slots;
+	size_t mask;
+	size_t count;
+	size_t size; /* of all texts */
+	size_t budget;
+	struct pm_arena arena;
+};
+
+/* `style` tells apart the ways in which a caller shows a site. */
+PM_INLINE struct pm_site_text pm_site_key(const struct pm_site *site, unsigned style)
+{
+	return (struct pm_site_text){.binary = site->binary,
+				     .offset = site->binary ? site->offset : 0,
+				     .variant = 2 * style + site->is_return};
+}
+
+/* The slot that holds the key, or the free one where it would go. */
+PM_INLINE const struct pm_site_text **pm_site_cache_probe(const struct pm_site_cache *cache,
+							  const struct pm_site_text *key)
+{
+	for (size_t i = pm_hash_word((uintptr_t)key->binary + (key->offset << 8) + key->variant);;
+	     i++) {
+		const struct pm_site_text *text = cache->slots[i & cache->mask];
+
+		if (!text || (text->offset == key->offset && text->binary == key->binary &&
+			      text->variant == key->variant))
+			return &cache->slots[i & cache->mask];
+	}
+}
+
+/* The text, which is valid until the next one is added, or NULL. */
+PM_INLINE const struct pm_site_text *pm_site_cache_find(const struct pm_site_cache *cache,
+							const struct pm_site *site, unsigned style)
+{
+	struct pm_site_text key = pm_site_key(site, style);
+
+	return cache->slots ? *pm_site_cache_probe(cache, &key) : NULL;
+}
+
+/* For a site that is not there. NULL means no memory, as does a buffer that has failed. */
+const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
+					     const struct pm_site *site, unsigned style,
+					     const struct pm_buffer *text, uint32_t number);
+
+void pm_site_cache_free(struct pm_site_cache *cache);
+
+/* Copies in blocks of one size, which is quicker than a call for texts of a line or two. */
+PM_INLINE uint8_t *pm_site_text_put(uint8_t *out, const struct pm_site_text *text)
+{
+	size_t size = text->size;
+
+	for (size_t i = 0; i < size; i += PM_SITE_TEXT_SLACK)
+		memcpy(out + i, text->text + i, PM_SITE_TEXT_SLACK);
+	return out + size;
+}

@@ -1,0 +1,84 @@
+#include "sinks/text/text_sink.h"
+
+#include <fcntl.h>
+
+/* Cached text, in all workers together and at least in each. */
+#define CACHE_BUDGET (32 * PM_MIB)
+#define LEAST_WORKER_CACHE_BUDGET (2 * PM_MIB)
+
+/* The most that a process without privileges may ask for by default. */
+#define PIPE_SIZE (1 << 20)
+
+void *pm_text_allocate(size_t count, size_t item_size)
+{
+	size_t size = PM_ROUND_UP(count * item_size, PM_TEXT_ALIGNMENT);
+	void *items = aligned_alloc(PM_TEXT_ALIGNMENT, size);
+
+	return items ? memset(items, 0, size) : NULL;
+}
+
+struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run)
+{
+	if (text->run)
+		return pm_error_new(PM_ERROR_USAGE, "%s can hold only one recording",
+				    text->output->name);
+	text->run = run;
+	/* A larger pipe saves switches to its reader. On anything else this does nothing. */
+	fcntl(text->output->fd, F_SETPIPE_SZ, PIPE_SIZE);
+	PM_TRY_ALLOC(text->slots = pm_text_allocate(run->slots, sizeof(*text->slots)));
+	text->slot_count = run->slots;
+	PM_TRY_ALLOC(text->workers = pm_text_allocate(run->workers + 1, sizeof(*text->workers)));
+	text->worker_count = run->workers + 1;
+	PM_TRY(pm_symbolizer_create(text->symbols, run->reader, &text->symbolizer));
+	for (size_t i = 0; i < text->worker_count; i++) {
+		text->workers[i].cache.budget =
+			PM_MAX(CACHE_BUDGET / run->workers, LEAST_WORKER_CACHE_BUDGET);
+		PM_TRY(pm_resolver_create(text->symbolizer, &text->workers[i].resolver));
+	}
+	return NULL;
+}
+
+struct pm_error *pm_text_sink_write(struct pm_text_sink *text, struct pm_bytes bytes)
+{
+	text->bytes_written += bytes.size;
+	return pm_file_write(text->output->fd, text->output->name, bytes.data, bytes.size);
+}
+
+struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer)
+{
+	text->bytes_written += buffer->size;
+	return pm_output_drain(text->output, buffer);
+}
+
+static void release_workers(struct pm_text_sink *text)
+{
+	for (size_t i = 0; i < text->worker_count; i++) {
+		pm_resolver_destroy(text->workers[i].resolver);
+		pm_site_cache_free(&text->workers[i].cache);
+		pm_buffer_free(&text->workers[i].scratch);
+	}
+	text->worker_count = 0;
+	pm_symbolizer_destroy(PM_TAKE(text->symbolizer));
+}
+
+struct pm_error *pm_text_sink_end(struct pm_sink *sink)
+{
+	release_workers(PM_CONTAINER_OF(sink, struct pm_text_sink, sink));
+	return NULL;
+}
+
+struct pm_error *pm_text_sink_publish(struct pm_sink *sink)
+{
+	return pm_output_commit(PM_CONTAINER_OF(sink, struct pm_text_sink, sink)->output);
+}
+
+void pm_text_sink_free(struct pm_text_sink *text)
+{
+	release_workers(text);
+	for (size_t i = 0; i < text->slot_count; i++)
+		pm_buffer_free(&text->slots[i].text);
+	free(text->workers);
+	free(text->slots);
+	pm_trace_compiler_free(&text->trace_compiler);
+	pm_output_destroy(text->output);
+}

@@ -1,0 +1,52 @@
+/* What the sinks share that turn batches into text in the workers and write it in order. */
+#pragma once
+
+#include "base/output.h"
+#include "pipeline/sink.h"
+#include "sinks/text/site_cache.h"
+#include "sinks/tracepoint/text.h"
+
+/* Apart in memory, so that threads share no cache line. */
+#define PM_TEXT_ALIGNMENT 128
+
+struct pm_text_worker {
+	_Alignas(PM_TEXT_ALIGNMENT) struct pm_resolver *resolver;
+	struct pm_site_cache cache;
+	struct pm_buffer scratch;
+};
+
+struct pm_text_slot {
+	_Alignas(PM_TEXT_ALIGNMENT) struct pm_buffer text;
+};
+
+/* Embed it in the sink's own structure. It serves one run. */
+struct pm_text_sink {
+	struct pm_sink sink;
+	struct pm_symbols *symbols;
+	struct pm_output *output;
+	const struct pm_run *run;
+	struct pm_symbolizer *symbolizer;
+	/* One for each of the run's, and after them one for the serial stage. */
+	struct pm_text_worker *workers;
+	size_t worker_count;
+	struct pm_text_slot *slots;
+	size_t slot_count;
+	struct pm_trace_compiler trace_compiler;
+	uint64_t bytes_written;
+};
+
+/* `count` items of zeros at PM_TEXT_ALIGNMENT, or NULL. */
+void *pm_text_allocate(size_t count, size_t item_size);
+
+struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run);
+struct pm_error *pm_text_sink_write(struct pm_text_sink *text, struct pm_bytes bytes);
+
+/* Writes the buffer and empties it. */
+struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer);
+
+/* These two fit struct pm_sink_ops. */
+struct pm_error *pm_text_sink_end(struct pm_sink *sink);
+struct pm_error *pm_text_sink_publish(struct pm_sink *sink);
+
+/* Releases all but the structure itself. */
+void pm_text_sink_free(struct pm_text_sink *text);
