@@ -5,14 +5,18 @@
 
 #include "pipeline/pipeline.h"
 
+#define CLI_DEFAULT_INPUT "perf.data"
+
 struct cli_session {
+	char **arguments;		/* the whole command line, as it was given */
 	PM_VECTOR(const char *) inputs; /* each -i */
 	bool force;
 	bool quiet;
 	bool salvage;
 	unsigned verbosity;
-	bool as_perf;	 /* run under the name `perf`, so perf's defaults apply */
-	int exit_status; /* of a command that succeeds; only `record` sets it */
+	bool prints_while_running; /* to a terminal, where a progress bar would get in the way */
+	bool as_perf;		   /* run under the name `perf`, so perf's defaults apply */
+	int exit_status;	   /* of a command that succeeds; only `record` sets it */
 	struct cli_config *config;
 	struct pm_plan plan;
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "format/header.h"
+#include "format/header_records.h"
 
 #define EVENT_UPDATE_NAME 2
 
@@ -210,16 +210,21 @@ static struct pm_error *copy_feature(struct pm_header *header, unsigned id, stru
 	return pm_header_set_feature(header, id, &body, offset);
 }
 
-static struct pm_error *apply_feature_record(struct pm_header *header, struct pm_cursor *body,
-					     uint64_t offset)
+static struct pm_error *apply_feature_record(struct pm_header *header,
+					     const struct pm_record *record)
 {
-	uint64_t id = pm_cursor_u64(body);
-	bool is_flag = id == PM_FEATURE_BRANCH_STACK || id == PM_FEATURE_STAT;
+	struct pm_cursor cursor = pm_record_body(record);
+	uint16_t misc = pm_record_misc(record);
+	uint64_t id = pm_cursor_u64(&cursor);
+	struct pm_bytes body = pm_cursor_rest(&cursor);
+	bool may_be_empty =
+		id == PM_FEATURE_BRANCH_STACK || id == PM_FEATURE_STAT || (misc & PM_MISC_PADDED);
 
 	/* An empty one ends the list, with an id that depends on the recorder's version. */
-	if (id >= PM_FEATURE_LIMIT || (!pm_cursor_left(body) && !is_flag))
+	if (id >= PM_FEATURE_LIMIT || (!body.size && !may_be_empty))
 		return NULL;
-	return copy_feature(header, id, pm_cursor_rest(body), offset);
+	body.size -= PM_MIN(body.size, pm_padding_in(misc));
+	return copy_feature(header, id, body, record->position);
 }
 
 static struct pm_error *apply_attr_record(struct pm_header *header, struct pm_cursor *body)
@@ -292,7 +297,7 @@ struct pm_error *pm_header_apply_record(struct pm_header *header, const struct p
 	case PM_RECORD_ATTR:
 		return apply_attr_record(header, &body);
 	case PM_RECORD_FEATURE:
-		return apply_feature_record(header, &body, record->position);
+		return apply_feature_record(header, record);
 	case PM_RECORD_EVENT_UPDATE:
 		return apply_event_update(header, &body);
 	case PM_RECORD_BUILD_ID:

@@ -58,6 +58,9 @@ enum pm_place {
 struct pm_transform {
 	enum pm_place place;
 	unsigned needs;
+	/* Optional: what this recording makes it need as well. */
+	unsigned (*more_needs)(const struct pm_transform *transform,
+			       const struct pm_header *header);
 	/* The pipeline sets the stage's upstream. *ret stays NULL if there is nothing to do. */
 	struct pm_error *(*create_stage)(struct pm_transform *transform, struct pm_run *run,
 					 struct pm_stage **ret);

@@ -6,12 +6,14 @@
 
 #define SMALLEST_BUDGET (64 * PM_KIB)
 
-static unsigned needs_of(const struct pm_plan *plan)
+static unsigned needs_of(const struct pm_plan *plan, const struct pm_header *header)
 {
 	unsigned needs = plan->needs;
 
 	pm_vector_each(transform, &plan->transforms)
-		needs |= (*transform)->needs;
+		needs |= (*transform)->needs |
+			 ((*transform)->more_needs ? (*transform)->more_needs(*transform, header)
+						   : 0);
 	pm_vector_each(sink, &plan->sinks)
 		needs |= (*sink)->needs;
 	if (needs & (PM_NEED_MAPS | PM_NEED_TASK_HISTORY))
@@ -167,7 +169,7 @@ struct pm_error *pm_stages_open(struct pm_stages *stages, const struct pm_plan *
 	run->reader = reader;
 	run->header = pm_reader_header(reader);
 	run->monitor = &plan->monitor;
-	run->needs = needs_of(plan);
+	run->needs = needs_of(plan, run->header);
 	run->memory_budget = plan->memory_budget ? PM_MAX(plan->memory_budget, SMALLEST_BUDGET)
 						 : PM_ORDER_DEFAULT_BUDGET;
 	if (run->needs & PM_NEED_PROMPTNESS)

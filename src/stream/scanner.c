@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/header_records.h"
+
 /* The record that announces tracing data is this small; simpleperf's holds the data itself. */
 #define TRACING_ANNOUNCEMENT_SIZE 16
 #define DAMAGE_HINT "; --salvage skips damaged records"
@@ -226,6 +228,7 @@ static struct pm_error *take_tracing_data(struct pm_scanner *scanner,
 		return NULL;
 	scanner->facts->absorbed[record->type]++;
 	size_t taken = body.size;
+	body.size -= PM_MIN(body.size, pm_padding_in(pm_record_misc(record)));
 	struct pm_error *error = pm_header_set_feature(scanner->header, PM_FEATURE_TRACING_DATA,
 						       &body, record->position);
 	return forgive(scanner, error, record->position, taken);

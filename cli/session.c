@@ -1,0 +1,205 @@
+#include "session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/escape.h"
+#include "commands.h"
+
+#define GROUP_LIMIT 16
+#define THREAD_LIMIT 1024
+
+enum {
+	KEY_SALVAGE = 0x100
+};
+
+/* A parser sees only its own input, but under the name perf any of them may have to hand over. */
+static char **perf_arguments;
+
+error_t cli_option_result(struct argp_state *state, struct pm_error *error)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer message = {0};
+
+	if (!error)
+		return 0;
+	if (perf_arguments)
+		cli_become_perf(perf_arguments);
+	pm_buffer_escaped(&message, pm_bytes_of(error->message));
+	pm_error_free(error);
+	argp_error(state, "%s", pm_buffer_string(&message));
+	return EINVAL;
+}
+
+uint64_t cli_option_number(struct argp_state *state, const char *option, const char *text,
+			   uint64_t least, uint64_t most)
+{
+	char *end;
+
+	errno = 0;
+	uint64_t value = strtoull(text, &end, 10);
+	if (errno || end == text || end[strspn(end, " \t\r\n")] || strchr(text, '-') ||
+	    value < least || value > most)
+		cli_option_result(state, pm_error_new(PM_ERROR_USAGE,
+						      "%s takes a whole number from %" PRIu64
+						      " to %" PRIu64 ", not '%s'",
+						      option, least, most, text));
+	return value;
+}
+
+static error_t parse_common(int key, char *argument, struct argp_state *state)
+{
+	struct cli_session *session = state->input;
+
+	switch (key) {
+	case 'f':
+		session->force = true;
+		return 0;
+	case 'j':
+		session->plan.threads = cli_option_number(state, "-j", argument, 1, THREAD_LIMIT);
+		return 0;
+	case 'q':
+		session->quiet = true;
+		return 0;
+	case 'v':
+		session->verbosity++;
+		return 0;
+	case 'i':
+		return pm_vector_push(&session->inputs, argument) ? 0 : ENOMEM;
+	case KEY_SALVAGE:
+		session->salvage = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option common_options[] = {
+	{"force", 'f', .doc = "Replace an existing output, and read another user's file"},
+	{"jobs", 'j', "N", .doc = "Use N threads (default: one for each CPU)"},
+	{"quiet", 'q', .doc = "Print only results, warnings and errors"},
+	{"verbose", 'v', .doc = "Say more"},
+	{0},
+};
+
+static const struct argp common_group = {common_options, .parser = parse_common};
+
+static const struct argp_option input_options[] = {
+	{"input", 'i', "FILE",
+	 .doc = "Read this file or directory, or - for standard input (default: " CLI_DEFAULT_INPUT
+		")"},
+	{"salvage", KEY_SALVAGE, .doc = "Skip damaged records instead of stopping"},
+	{0},
+};
+
+const struct argp cli_input_group = {input_options, .parser = parse_common};
+
+struct parse_inputs {
+	struct cli_session *session;
+	void *options;
+	size_t count; /* of children */
+};
+
+/* The first child is the command's own. */
+static error_t give_inputs(int key, PM_UNUSED char *argument, struct argp_state *state)
+{
+	const struct parse_inputs *inputs = state->input;
+
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = inputs->options;
+	for (size_t i = 1; i < inputs->count; i++)
+		state->child_inputs[i] = inputs->session;
+	return 0;
+}
+
+static error_t accept_anything(int key, PM_UNUSED char *argument,
+			       PM_UNUSED struct argp_state *state)
+{
+	return key == ARGP_KEY_ARG || key == ARGP_KEY_ARGS ? ARGP_ERR_UNKNOWN : 0;
+}
+
+/* Lists the options of a tree of parsers under a parser that does nothing with them. */
+static size_t list_options(const struct argp *argp, struct argp *copies, size_t count, size_t limit)
+{
+	if (argp->options && count < limit)
+		copies[count++] = (struct argp){argp->options, .parser = accept_anything};
+	for (const struct argp_child *child = argp->children; child && child->argp; child++)
+		count = list_options(child->argp, copies, count, limit);
+	return count;
+}
+
+/* Whether the command has every option on the line, tried without a word or an effect. */
+static bool knows_options(const struct argp *root, int argc, char **argv)
+{
+	struct argp copies[2 * GROUP_LIMIT];
+	struct argp_child children[PM_COUNT_OF(copies) + 1] = {0};
+	size_t count = list_options(root, copies, 0, PM_COUNT_OF(copies));
+
+	for (size_t i = 0; i < count; i++)
+		children[i].argp = &copies[i];
+	return argp_parse(&(struct argp){.children = children}, argc, argv,
+			  ARGP_SILENT | ARGP_IN_ORDER, NULL, NULL) == 0;
+}
+
+void cli_parse(struct cli_session *session, const struct argp *argp, void *options,
+	       const struct argp *const *groups, unsigned argp_flags, int argc, char **argv)
+{
+	struct argp_child children[GROUP_LIMIT + 1] = {{.argp = argp}};
+	struct parse_inputs inputs = {session, options, 1};
+
+	for (; groups && *groups && inputs.count < GROUP_LIMIT - 1; groups++)
+		children[inputs.count++].argp = *groups;
+	children[inputs.count++] =
+		(struct argp_child){&common_group, .header = "Common options:", .group = -2};
+	const struct argp root = {.parser = give_inputs, .children = children};
+
+	perf_arguments = session->as_perf ? session->arguments : NULL;
+	if (perf_arguments && !knows_options(&root, argc, argv))
+		cli_become_perf(perf_arguments);
+	if (argp_parse(&root, argc, argv, argp_flags, NULL, &inputs) != 0)
+		exit(argp_err_exit_status);
+}
+
+struct pm_error *cli_open(struct cli_session *session, const char *path, struct pm_reader **ret)
+{
+	struct pm_reader_options options = {.salvage = session->salvage,
+					    .check_owner = !session->force,
+					    .monitor = session->plan.monitor};
+
+	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+		return pm_error_new(
+			PM_ERROR_USAGE,
+			"standard input is a terminal; pipe a recording in, or name one with -i");
+	return pm_reader_open(path, &options, ret);
+}
+
+/* A pipe that closes without a byte, as some programs give their children, is no input. */
+static bool is_recording_piped_in(void)
+{
+	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+	struct stat status;
+
+	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+	       (poll(&input, 1, -1) < 0 || (input.revents & POLLIN));
+}
+
+struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **ret)
+{
+	if (session->inputs.count > 1)
+		return pm_error_new(PM_ERROR_USAGE,
+				    "this command reads one recording, but -i names %zu",
+				    session->inputs.count);
+	if (session->inputs.count)
+		return cli_open(session, session->inputs.items[0], ret);
+	return cli_open(session, is_recording_piped_in() ? "-" : CLI_DEFAULT_INPUT, ret);
+}
+
+struct pm_error *cli_run(struct cli_session *session)
+{
+	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+
+	PM_TRY(cli_open_input(session, &reader));
+	PM_TRY(pm_plan_run(&session->plan, reader));
+	return pm_plan_finish(&session->plan);
+}
