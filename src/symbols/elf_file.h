@@ -22,13 +22,14 @@ struct pm_elf {
 	uint16_t machine; /* EM_X86_64, ... */
 	bool is_64_bit;
 	bool swap;
+	bool lacks_code;		       /* as a debug file does */
 	PM_VECTOR(struct pm_segment) segments; /* in the file's order */
 
 	struct Elf *handle; /* libelf's, for one thread at a time */
 	void *copy;	    /* the image, if it is not a mapped file */
 };
 
-/* The path must be a regular file. */
+/* The path must be a regular file. It may be compressed, as kernel modules are. */
 struct pm_error *pm_elf_open(const char *path, struct pm_elf **ret);
 
 /* Works on a copy of the bytes. */
@@ -43,3 +44,6 @@ bool pm_elf_offset_of(const struct pm_elf *elf, uint64_t address, uint64_t *offs
 
 /* The bytes from a link-time address to the end of its segment, or nothing. */
 struct pm_bytes pm_elf_bytes_at(const struct pm_elf *elf, uint64_t address);
+
+/* Looks for a build id in ELF notes, whose fields are padded to `alignment`. */
+bool pm_notes_build_id(struct pm_bytes notes, bool swap, size_t alignment, struct pm_build_id *id);

@@ -6,6 +6,7 @@
 
 #include "format/sample.h"
 #include "symbols/binary.h"
+#include "symbols/source.h"
 #include "system/system.h"
 
 /*
@@ -39,20 +40,6 @@ struct pm_stack {
 	bool is_cut; /* the recorded stack memory ended before the outermost frame */
 	/* The sample gave no chain, so the one frame is its ip. */
 	bool is_ip_only;
-};
-
-/* The function that an address is in, or one inlined there. */
-struct pm_source_frame {
-	const char *function;	  /* demangled unless the options say otherwise; never NULL */
-	const char *linkage_name; /* as in the binary */
-	const char *file;	  /* NULL if unknown */
-	unsigned line;		  /* of the address, or of the call to the frame before; or 0 */
-};
-
-/* Innermost first. The last frame is the location's symbol, and the others are inlined in it. */
-struct pm_source {
-	size_t count; /* 0 only if the location has no symbol */
-	struct pm_source_frame frames[];
 };
 
 /*

@@ -49,7 +49,8 @@ struct pm_binary;
 
 struct pm_missing_binary {
 	const struct pm_binary *binary;
-	uint64_t samples;  /* whose first frame is in it */
+	uint64_t samples;  /* whose first frame is in it and has no symbol */
+	bool is_stripped;  /* its file was found */
 	bool has_mismatch; /* a file was there, with another build id */
 };
 

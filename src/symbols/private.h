@@ -1,0 +1,112 @@
+/* What the files of this layer share. Locks are taken in the order binary, image, session. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "symbols/image.h"
+#include "symbols/jitdump.h"
+#include "symbols/kallsyms.h"
+#include "symbols/resolver.h"
+
+/* A list of kernel symbols, read once for the kernel and its modules. */
+struct pm_kallsyms_file {
+	struct pm_kallsyms list;
+	const char *path;
+};
+
+struct pm_symbols {
+	struct pm_symbols_options options;
+	pthread_mutex_t lock;
+	/* By what identifies them; each atom's value points to one. */
+	struct pm_interner binaries, images, provenances;
+	struct pm_symbols_totals totals;
+
+	pthread_mutex_t kallsyms_lock;
+	struct pm_interner kallsyms_files;
+};
+
+struct pm_symbolizer {
+	struct pm_symbols *symbols;
+	const struct pm_provenance *provenance;
+	enum pm_family family;
+	bool has_monotonic_times;
+};
+
+/* A binary's symbols. They never change once they are loaded. */
+struct pm_binary_symbols {
+	const struct pm_symbol_table *table; /* NULL if there are none */
+	const struct pm_symbol_table *stubs; /* or NULL */
+	struct pm_image *image;		     /* if they are its */
+	const char *list_path;		     /* if they are from a kallsyms or JIT file */
+	uint64_t shift; /* where sites are addresses: the table's address less the site's */
+};
+
+struct pm_loaded_binary {
+	struct pm_binary binary;
+	struct pm_symbols *symbols;
+	bool is_jitdump;
+
+	pthread_mutex_t lock; /* for all below; what a flag covers can be read once it is set */
+	struct pm_search search;
+	atomic_bool has_sought_image;
+	struct pm_image *image;
+	atomic_bool has_sought_kcore;
+	struct pm_elf *kcore;
+	atomic_bool has_placed_vmlinux;
+	uint64_t vmlinux_shift;
+	atomic_bool has_loaded_symbols;
+	struct pm_binary_symbols loaded;
+	struct pm_symbol_table own_table;
+	struct pm_jitdump jitdump;
+	atomic_bool lacked_memory;
+
+	struct pm_table locations[2]; /* by is_return, then by offset */
+	struct pm_location unknown;
+	struct pm_table shown_names; /* by the address of a linkage name */
+	struct pm_table samples;     /* counts, by the offset of their first frame */
+	struct pm_arena arena;
+};
+
+static inline struct pm_loaded_binary *pm_loaded(const struct pm_binary *binary)
+{
+	return PM_CONTAINER_OF(binary, struct pm_loaded_binary, binary);
+}
+
+/* binary.c */
+
+/* `start` is that of a map of the object. NULL means no memory. */
+const struct pm_binary *pm_binary_of_object(struct pm_symbolizer *symbolizer,
+					    struct pm_object *object, uint64_t start);
+void pm_binary_destroy(struct pm_loaded_binary *binary);
+
+/* The caller of these holds no lock of the binary. The image may be NULL. */
+struct pm_image *pm_binary_image(struct pm_loaded_binary *binary);
+const struct pm_unwind_rule *pm_binary_unwind_rule(const struct pm_binary *binary, uint64_t offset);
+
+/* Whether sites in it are file offsets. */
+PM_INLINE bool pm_binary_has_offsets(const struct pm_binary *binary)
+{
+	return binary->kind == PM_OBJECT_FILE || binary->kind == PM_OBJECT_VDSO;
+}
+
+/* binary_symbols.c */
+
+/* The caller holds no lock of the binary. NULL means no memory. */
+const struct pm_binary_symbols *pm_binary_symbols(struct pm_loaded_binary *binary);
+
+/* The address of the kernel's anchor in a table, less the recorded one. False if it has none. */
+bool pm_kernel_shift(const struct pm_object *kernel, const struct pm_symbol_table *table,
+		     uint64_t *shift);
+
+/* The offset of a site in a jitdump holds the index of the code above the distance into it. */
+#define PM_JIT_CODE_SHIFT 32
+
+/* symbols.c */
+
+/* The session's image of the same build, or else a new one. Takes over `elf`. NULL: no memory. */
+struct pm_image *pm_symbols_share_image(struct pm_symbols *symbols, struct pm_elf *elf,
+					const struct pm_search *search);
+
+/* It is empty if the file cannot be read. NULL means no memory. */
+const struct pm_kallsyms_file *pm_symbols_kallsyms(struct pm_symbols *symbols, const char *path);

@@ -1,0 +1,204 @@
+#include "symbols/locked.h"
+#include "symbols/resolver_private.h"
+
+struct pm_sample_counts {
+	const struct pm_binary *binary;
+	struct pm_table by_offset;
+};
+
+struct pm_error *pm_resolver_create(struct pm_symbolizer *symbolizer, struct pm_resolver **ret)
+{
+	struct pm_resolver *resolver = calloc(1, sizeof(*resolver));
+
+	PM_TRY_ALLOC(resolver);
+	resolver->symbolizer = symbolizer;
+	resolver->max_stack = symbolizer->symbols->options.max_stack ?: PM_MAX_STACK_LIMIT;
+	*ret = resolver;
+	return NULL;
+}
+
+static void hand_over_counts(struct pm_sample_counts *counts)
+{
+	struct pm_loaded_binary *binary = pm_loaded(counts->binary);
+	struct pm_table_entry *entry;
+	PM_LOCKED(&binary->lock);
+
+	if (binary->samples.count < counts->by_offset.count)
+		PM_SWAP(binary->samples, counts->by_offset);
+	for (size_t position = 0; (entry = pm_table_next(&counts->by_offset, &position));) {
+		union pm_table_value *total = pm_table_add(&binary->samples, entry->key);
+
+		if (total)
+			total->number += entry->value.number;
+	}
+	pm_table_free(&counts->by_offset);
+}
+
+static void hand_over_totals(struct pm_symbols *symbols, const struct pm_symbols_totals *part)
+{
+	struct pm_symbols_totals *totals = &symbols->totals;
+	PM_LOCKED(&symbols->lock);
+
+	totals->samples += part->samples;
+	totals->cut_stacks += part->cut_stacks;
+	totals->not_unwound += part->not_unwound;
+	totals->cut_stack_room = PM_MAX(totals->cut_stack_room, part->cut_stack_room);
+	totals->wanted_stack_room = PM_MAX(totals->wanted_stack_room, part->wanted_stack_room);
+}
+
+void pm_resolver_destroy(struct pm_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	pm_vector_each(counts, &resolver->counts)
+		if (counts->binary)
+			hand_over_counts(counts);
+	hand_over_totals(resolver->symbolizer->symbols, &resolver->totals);
+	pm_vector_free(&resolver->counts);
+	pm_vector_free(&resolver->frames);
+	free(resolver);
+}
+
+/* Whether a site has a symbol is found out at the end, since the caller may never want to know. */
+bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
+{
+	resolver->totals.samples++;
+	if (!site->binary)
+		return true;
+	while (resolver->counts.count <= site->binary->index)
+		if (!pm_vector_push(&resolver->counts, (struct pm_sample_counts){0}))
+			return false;
+
+	struct pm_sample_counts *counts = &resolver->counts.items[site->binary->index];
+	union pm_table_value *count = pm_table_find(&counts->by_offset, site->offset)
+					      ?: pm_table_add(&counts->by_offset, site->offset);
+
+	counts->binary = site->binary;
+	return count && ++count->number;
+}
+
+/* Leaves the frame as it is unless the process's jitdump file has code at its address. */
+static bool place_in_jitdump(struct pm_resolver *resolver, const struct pm_context *context,
+			     uint64_t time, struct pm_frame *frame)
+{
+	const struct pm_binary *binary =
+		pm_binary_of_object(resolver->symbolizer, context->jit_dump, 0);
+
+	if (!binary || !pm_binary_symbols(pm_loaded(binary)))
+		return false;
+
+	const struct pm_jitdump *dump = &pm_loaded(binary)->jitdump;
+	bool has_same_clock =
+		dump->has_monotonic_times && resolver->symbolizer->has_monotonic_times;
+	const struct pm_range *code = pm_jitdump_find(dump, frame->address - frame->site.is_return,
+						      has_same_clock ? time : UINT64_MAX);
+
+	if (code) {
+		frame->site.binary = binary;
+		frame->site.offset =
+			((uint64_t)code->item << PM_JIT_CODE_SHIFT) + frame->address - code->start;
+	}
+	return true;
+}
+
+/* The entry's size stays 0 if nothing is mapped at the address. */
+static bool look_up_map(struct pm_resolver *resolver, const struct pm_context *context,
+			const struct pm_address_space *space, uint64_t address,
+			struct pm_cached_map *entry)
+{
+	const struct pm_map *map = pm_address_space_find(space, address);
+	const struct pm_binary *binary = map ? pm_binary_of(resolver->symbolizer, map) : NULL;
+
+	*entry = (struct pm_cached_map){0};
+	if (!binary)
+		return !map;
+	*entry = (struct pm_cached_map){
+		.maps_serial = context->maps_serial,
+		.start = map->start,
+		.size = map->end - map->start,
+		.shift = pm_binary_has_offsets(binary) ? map->pgoff - map->start : 0,
+		.space = space,
+		.map = map,
+		.binary = binary,
+	};
+	return true;
+}
+
+PM_INLINE bool place_in_space(struct pm_resolver *resolver, const struct pm_context *context,
+			      const struct pm_address_space *space, struct pm_frame *frame)
+{
+	uint64_t address = frame->address;
+	size_t slot =
+		pm_hash_word((address >> 16) + (context->maps_serial << 40)) % PM_MAP_CACHE_SIZE;
+	struct pm_cached_map *entry = &resolver->maps[slot];
+
+	if (PM_UNLIKELY(entry->maps_serial != context->maps_serial || entry->space != space ||
+			address - entry->start >= entry->size) &&
+	    !look_up_map(resolver, context, space, address, entry))
+		return false;
+	frame->map = entry->map;
+	frame->site.binary = entry->binary;
+	frame->site.offset = address + entry->shift;
+	return true;
+}
+
+static const struct pm_address_space *space_for(const struct pm_context *context,
+						enum pm_cpumode cpumode)
+{
+	switch (cpumode) {
+	case PM_CPUMODE_UNKNOWN:
+		return context->user;
+	case PM_CPUMODE_USER:
+	case PM_CPUMODE_GUEST_USER:
+		return context->guest == (cpumode == PM_CPUMODE_GUEST_USER) ? context->user : NULL;
+	case PM_CPUMODE_KERNEL:
+	case PM_CPUMODE_GUEST_KERNEL:
+		return context->guest == (cpumode == PM_CPUMODE_GUEST_KERNEL) ? context->kernel
+									      : NULL;
+	default:
+		return NULL;
+	}
+}
+
+bool pm_resolver_place(struct pm_resolver *resolver, const struct pm_context *context,
+		       uint64_t time, struct pm_frame *frame)
+{
+	if (!place_in_space(resolver, context, space_for(context, frame->cpumode), frame))
+		return false;
+	if (PM_UNLIKELY(!frame->map))
+		return frame->cpumode != PM_CPUMODE_UNKNOWN ||
+		       place_in_space(resolver, context, context->kernel, frame);
+	if (PM_UNLIKELY(context->jit_dump) && frame->site.binary->kind == PM_OBJECT_JIT)
+		return place_in_jitdump(resolver, context, time, frame);
+	return true;
+}
+
+struct pm_error *pm_resolver_frame(struct pm_resolver *resolver, const struct pm_context *context,
+				   enum pm_cpumode cpumode, uint64_t address, uint64_t time,
+				   struct pm_frame *frame)
+{
+	*frame = (struct pm_frame){.address = address, .cpumode = cpumode};
+	PM_TRY_ALLOC(pm_resolver_place(resolver, context, time, frame));
+	return NULL;
+}
+
+struct pm_error *pm_resolver_ip(struct pm_resolver *resolver, const struct pm_sample *sample,
+				const struct pm_context *context, struct pm_frame *frame)
+{
+	PM_TRY(pm_resolver_frame(resolver, context, sample->misc & PM_MISC_CPUMODE, sample->ip,
+				 sample->origin.time, frame));
+	PM_TRY_ALLOC(pm_resolver_count(resolver, &frame->site));
+	return NULL;
+}
+
+const struct pm_location *pm_resolver_locate(struct pm_resolver *resolver,
+					     const struct pm_site *site)
+{
+	struct pm_cached_site *entry =
+		pm_site_slot(resolver->locations[site->is_return], site->binary, site->offset);
+
+	if (PM_UNLIKELY(entry->binary != site->binary || entry->offset != site->offset ||
+			!entry->value))
+		*entry = (struct pm_cached_site){site->binary, site->offset, pm_site_locate(site)};
+	return entry->value;
+}
