@@ -31,12 +31,10 @@ static bool defers_chains(const struct pm_header *header)
 	return false;
 }
 
-/* A ring that is written backward stores each counter's readings newest first. */
-static bool reads_counters_backward(const struct pm_header *header)
+static bool reads_counters(const struct pm_header *header)
 {
 	pm_vector_each(event, &header->events) {
-		if ((*event)->attr.flags & PM_ATTR_WRITE_BACKWARD &&
-		    pm_event_has(*event, PM_SAMPLE_READ))
+		if (pm_event_reads_counters(*event))
 			return true;
 	}
 	return false;
@@ -144,7 +142,7 @@ PM_INLINE struct pm_error *judge_sample(struct filter_stage *self, struct pm_bat
 {
 	bool is_allowed = allows_origin(self, record, context);
 
-	if (self->makes_slice && pm_event_has(record->event, PM_SAMPLE_READ)) {
+	if (self->makes_slice && pm_event_reads_counters(record->event)) {
 		PM_TRY(pm_rebase(&self->rebaser, batch, record,
 				 is_allowed ? self->selected_events.items : NULL, keep));
 	} else {
@@ -207,6 +205,8 @@ static struct pm_error *filter_batch(struct filter_stage *self, struct pm_batch 
 		const struct pm_context *context = batch->contexts ? batch->contexts[i] : NULL;
 		bool keep;
 
+		if (record->type == PM_RECORD_EXIT)
+			pm_rebaser_forget(&self->rebaser, pm_fork_decode(record).tid);
 		if (record->type == PM_RECORD_SAMPLE)
 			PM_TRY(judge_sample(self, batch, record, context, &keep));
 		else if (record->type == PM_RECORD_CALLCHAIN_DEFERRED)
@@ -261,6 +261,7 @@ static struct pm_error *measure_span(struct pm_reader *reader, struct pm_range *
 	PM_AUTO(pm_batch_free) struct pm_batch batch = {0};
 	struct pm_range samples = {UINT64_MAX, 0}, others = samples;
 
+	pm_reader_expect_second_pass(reader);
 	do {
 		PM_TRY(pm_stage_next(pm_reader_stage(reader), &batch));
 		pm_vector_each(record, &batch.records) {
@@ -282,7 +283,7 @@ static struct pm_error *find_span(struct pm_run *run, struct pm_range *span)
 	    span->first && span->first <= span->last)
 		return NULL;
 	*span = (struct pm_range){0};
-	if (!S_ISREG(facts->status.st_mode))
+	if (!facts->size && !S_ISREG(facts->status.st_mode))
 		return pm_error_new(
 			PM_ERROR_USAGE,
 			"%s: a stream does not say how long it is, so it has no percent "
@@ -331,11 +332,11 @@ static struct pm_error *create_stage(struct pm_transform *transform, struct pm_r
 	return error;
 }
 
-PM_UNUSED static unsigned more_needs(const struct pm_transform *transform, const struct pm_header *header)
+static unsigned more_needs(const struct pm_transform *transform, const struct pm_header *header)
 {
 	const struct pm_filter *filter = PM_CONTAINER_OF(transform, struct pm_filter, transform);
-	/* In the file, a chain can come before its sample, if the thread changed its CPU. */
-	bool needs_order = defers_chains(header) || reads_counters_backward(header);
+	/* In the file, a thread's chain or exit can come before its samples on another CPU. */
+	bool needs_order = defers_chains(header) || reads_counters(header);
 
 	return (filter->selection.comms.atoms.count ? PM_NEED_TASKS : 0) |
 	       (needs_order ? PM_NEED_ORDER : 0);
@@ -356,7 +357,7 @@ struct pm_error *pm_filter_plan(struct pm_plan *plan, struct pm_filter **ret)
 	PM_TRY_ALLOC(filter);
 	filter->transform = (struct pm_transform){
 		.place = PM_PLACE_FILTER,
-		.needs = PM_NEED_TASKS,
+		.more_needs = more_needs,
 		.create_stage = create_stage,
 		.destroy = destroy_filter,
 	};
