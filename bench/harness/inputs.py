@@ -144,7 +144,7 @@ SYSCALLS = Workload(
     """tracepoint raw_syscalls:sys_enter fields="long id; unsigned long args[6]" """
     """print='"NR %ld (%lx)", REC->id, REC->args[0]'""", {".id": 110, ".args": "1,2,3,4,5,6"})
 SCHEDULER = Workload(
-    "scheduler", "-e sched:sched_switch -e sched:sched_waking -e sched:sched_stat_runtime", 1500,
+    "scheduler", "-e sched:sched_switch -e sched:sched_waking -e sched:sched_stat_runtime", 1900,
     """tracepoint sched:sched_waking fields="char comm[16]; pid_t pid; int prio" """
     """print='"comm=%s pid=%d", REC->comm, REC->pid'""", {".comm": "workload", ".pid": 101})
 CALLCHAINS = Workload(
