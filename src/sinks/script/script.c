@@ -122,6 +122,15 @@ static struct pm_printer printer_for(struct pm_script *script, unsigned worker, 
 				   .carry = script->slots[slot].carry};
 }
 
+/* Samples are filtered before they come here. */
+static bool is_on_selected_cpu(const struct pm_script_options *options,
+			       const struct pm_record *record)
+{
+	int32_t cpu = record->event ? pm_record_shown_origin(record).cpu : -1;
+
+	return !options->cpus || cpu == -1 || pm_number_set_allows(options->cpus, (uint32_t)cpu);
+}
+
 /* Makes a record the one at hand, and says whether it has a line. */
 PM_INLINE struct pm_error *select_record(struct pm_printer *printer, const struct pm_batch *batch,
 					 size_t index, bool *is_shown)
@@ -136,7 +145,8 @@ PM_INLINE struct pm_error *select_record(struct pm_printer *printer, const struc
 			? &printer->script->styles.items[pm_record_counted_event(record)->index]
 			: NULL;
 	if (record->type != PM_RECORD_SAMPLE || !printer->style) {
-		*is_shown = options->records & pm_record_shown_by(record->type);
+		*is_shown = options->records & pm_record_shown_by(record->type) &&
+			    is_on_selected_cpu(options, record);
 		return NULL;
 	}
 	*is_shown = printer->style->fields;
@@ -294,8 +304,7 @@ static void destroy(struct pm_sink *sink)
 
 static unsigned needs_of(const struct pm_script_options *options)
 {
-	unsigned needs =
-		PM_NEED_SAMPLES | PM_NEED_COUNTER_DELTAS | PM_NEED_WHOLE_CHAINS | PM_NEED_TASKS;
+	unsigned needs = PM_TEXT_NEEDS;
 	uint64_t fields = 0;
 
 	for (size_t type = 0; type < PM_SCRIPT_TYPE_COUNT; type++)

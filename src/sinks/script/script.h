@@ -5,6 +5,7 @@
 #include "pipeline/sink.h"
 #include "sinks/script/fields.h"
 #include "symbols/symbols.h"
+#include "transform/selection.h"
 
 /* The records other than samples that get a line. */
 enum pm_script_records {
@@ -34,6 +35,7 @@ struct pm_script_options {
 	bool full_source_path;
 	bool header;
 	bool full_header;
+	const struct pm_number_set *cpus; /* for records other than samples; NULL is all */
 	/* Where either has names, only samples whose ip is in one of them are shown. */
 	struct pm_interner symbols, binaries;
 };

@@ -13,7 +13,7 @@ static bool grow(struct pm_site_cache *cache)
 		return false;
 	for (size_t i = 0; cache->slots && i <= cache->mask; i++)
 		if (cache->slots[i])
-			*pm_site_cache_probe(&grown, cache->slots[i]) = cache->slots[i];
+			*pm_site_cache_probe(&grown, &cache->slots[i]->key) = cache->slots[i];
 	free(cache->slots);
 	*cache = grown;
 	return true;
@@ -33,14 +33,14 @@ const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
 	if (!entry)
 		return NULL;
 	memset(entry, 0, size);
-	*entry = pm_site_key(site, style);
+	entry->key = pm_site_key(site, style);
 	entry->size = text->size;
 	entry->number = number;
 	if (text->size)
 		memcpy(entry->text, text->data, text->size);
 	cache->count++;
 	cache->size += size;
-	return *pm_site_cache_probe(cache, entry) = entry;
+	return *pm_site_cache_probe(cache, &entry->key) = entry;
 }
 
 void pm_site_cache_free(struct pm_site_cache *cache)

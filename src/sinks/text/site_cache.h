@@ -8,10 +8,14 @@
 /* pm_site_text_put() may read and write this many bytes past the text. */
 #define PM_SITE_TEXT_SLACK 32
 
-struct pm_site_text {
+struct pm_site_key {
 	const struct pm_binary *binary;
 	uint64_t offset;
 	uint32_t variant;
+};
+
+struct pm_site_text {
+	struct pm_site_key key;
 	uint32_t size;
 	uint32_t number; /* the caller's to use */
 	uint8_t text[];
@@ -28,23 +32,23 @@ struct pm_site_cache {
 };
 
 /* `style` tells apart the ways in which a caller shows a site. */
-PM_INLINE struct pm_site_text pm_site_key(const struct pm_site *site, unsigned style)
+PM_INLINE struct pm_site_key pm_site_key(const struct pm_site *site, unsigned style)
 {
-	return (struct pm_site_text){.binary = site->binary,
-				     .offset = site->binary ? site->offset : 0,
-				     .variant = 2 * style + site->is_return};
+	return (struct pm_site_key){.binary = site->binary,
+				    .offset = site->binary ? site->offset : 0,
+				    .variant = 2 * style + site->is_return};
 }
 
 /* The slot that holds the key, or the free one where it would go. */
 PM_INLINE const struct pm_site_text **pm_site_cache_probe(const struct pm_site_cache *cache,
-							  const struct pm_site_text *key)
+							  const struct pm_site_key *key)
 {
 	for (size_t i = pm_hash_word((uintptr_t)key->binary + (key->offset << 8) + key->variant);;
 	     i++) {
 		const struct pm_site_text *text = cache->slots[i & cache->mask];
 
-		if (!text || (text->offset == key->offset && text->binary == key->binary &&
-			      text->variant == key->variant))
+		if (!text || (text->key.offset == key->offset && text->key.binary == key->binary &&
+			      text->key.variant == key->variant))
 			return &cache->slots[i & cache->mask];
 	}
 }
@@ -53,7 +57,7 @@ PM_INLINE const struct pm_site_text **pm_site_cache_probe(const struct pm_site_c
 PM_INLINE const struct pm_site_text *pm_site_cache_find(const struct pm_site_cache *cache,
 							const struct pm_site *site, unsigned style)
 {
-	struct pm_site_text key = pm_site_key(site, style);
+	struct pm_site_key key = pm_site_key(site, style);
 
 	return cache->slots ? *pm_site_cache_probe(cache, &key) : NULL;
 }

@@ -38,12 +38,6 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 	return NULL;
 }
 
-struct pm_error *pm_text_sink_write(struct pm_text_sink *text, struct pm_bytes bytes)
-{
-	text->bytes_written += bytes.size;
-	return pm_file_write(text->output->fd, text->output->name, bytes.data, bytes.size);
-}
-
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer)
 {
 	text->bytes_written += buffer->size;

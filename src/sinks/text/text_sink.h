@@ -6,6 +6,9 @@
 #include "sinks/text/site_cache.h"
 #include "sinks/tracepoint/text.h"
 
+#define PM_TEXT_NEEDS \
+	(PM_NEED_COUNTER_DELTAS | PM_NEED_WHOLE_CHAINS | PM_NEED_TASKS | PM_NEED_PROMPTNESS)
+
 /* Apart in memory, so that threads share no cache line. */
 #define PM_TEXT_ALIGNMENT 128
 
@@ -17,6 +20,7 @@ struct pm_text_worker {
 
 struct pm_text_slot {
 	_Alignas(PM_TEXT_ALIGNMENT) struct pm_buffer text;
+	size_t samples; /* in the text, for a sink that counts them */
 };
 
 /* Embed it in the sink's own structure. It serves one run. */
@@ -39,7 +43,6 @@ struct pm_text_sink {
 void *pm_text_allocate(size_t count, size_t item_size);
 
 struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run);
-struct pm_error *pm_text_sink_write(struct pm_text_sink *text, struct pm_bytes bytes);
 
 /* Writes the buffer and empties it. */
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer);

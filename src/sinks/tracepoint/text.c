@@ -290,18 +290,28 @@ static void convert(const struct pm_trace_plan *plan, const struct pm_trace_step
 	justify(&conversion, start);
 }
 
-/* perf shows arrays of small integers as text too, where they look like text. */
-static bool holds_text(const struct pm_field *field, struct pm_bytes bytes)
+struct pm_bytes pm_trace_field_text(const struct pm_field *field, struct pm_bytes bytes)
 {
-	struct pm_bytes text = pm_bytes_text(bytes.data, bytes.size);
+	/* What follows the NUL in a string of fixed size is left over from earlier use. */
+	if (field->is_text && field->place < PM_FIELD_DATA_LOC)
+		return pm_bytes_text(bytes.data, bytes.size);
+	while (bytes.size && !bytes.data[bytes.size - 1])
+		bytes.size--;
+	return bytes;
+}
 
-	if (field->is_text)
-		return true;
-	if (field->element_size != 1 || !text.size)
+/* perf shows arrays of small integers as text too, where they look like text. */
+static bool holds_text(const struct pm_field *field, struct pm_bytes text)
+{
+	if (field->element_size != 1 || (!text.size && !field->is_text))
 		return false;
-	for (size_t i = 0; i < bytes.size; i++)
-		if (i < text.size ? bytes.data[i] < ' ' || bytes.data[i] > '~' : bytes.data[i] != 0)
+	for (size_t i = 0; i < text.size; i++) {
+		uint8_t byte = text.data[i];
+		bool is_control = byte < ' ' && (byte < '\t' || byte > '\r');
+
+		if (is_control || (byte > '~' && !field->is_text))
 			return false;
+	}
 	return true;
 }
 
@@ -310,8 +320,8 @@ void pm_trace_print_value(const struct pm_field *field, struct pm_bytes raw, str
 	struct pm_bytes bytes = pm_field_bytes(field, raw);
 	uint64_t value = pm_field_element(field, bytes, 0);
 
-	if (field->is_array && holds_text(field, bytes)) {
-		pm_buffer_bytes(out, pm_bytes_text(bytes.data, bytes.size));
+	if (field->is_array && holds_text(field, pm_trace_field_text(field, bytes))) {
+		pm_buffer_bytes(out, pm_trace_field_text(field, bytes));
 	} else if (field->is_array) {
 		pm_buffer_text(out, "ARRAY[");
 		pm_trace_print_bytes(bytes, pm_bytes_of(", "), out);

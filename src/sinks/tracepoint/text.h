@@ -39,3 +39,6 @@ void pm_trace_print_field(const struct pm_trace_plan *plan, size_t index, struct
 
 /* A field by its type alone. Bytes that are not text become "ARRAY[7f, 00]". */
 void pm_trace_print_value(const struct pm_field *field, struct pm_bytes raw, struct pm_buffer *out);
+
+/* The text in a field's bytes. That of a dynamic field, which may be any data, can hold NULs. */
+struct pm_bytes pm_trace_field_text(const struct pm_field *field, struct pm_bytes bytes);
