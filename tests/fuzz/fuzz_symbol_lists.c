@@ -1,0 +1,35 @@
+/* The same text as a kallsyms file and as a perf map. */
+#include "fuzz.h"
+#include "symbols/demangle.h"
+#include "symbols/kallsyms.h"
+#include "symbols/perf_map.h"
+
+/* Every range that holds anything must lead to a symbol at its first byte. */
+static void check_table(struct pm_symbol_table *table)
+{
+	for (size_t i = 0; i < PM_MIN(table->ranges.all.count, 64); i++) {
+		const struct pm_range *range = &table->ranges.all.items[i];
+		const struct pm_range *found = pm_symbol_table_find(table, range->start);
+
+		assert(range->end <= range->start || (found && found->start == range->start));
+		assert(!found == !pm_ranges_find(&table->ranges, range->start));
+		assert(pm_demangle(pm_symbol_name(table, range), &table->names));
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	PM_AUTO(pm_kallsyms_free) struct pm_kallsyms kallsyms = {0};
+	PM_AUTO(pm_symbol_table_free) struct pm_symbol_table map = {0};
+
+	pm_buffer_append(&kallsyms.text, data, size);
+
+	bool are_parsed = pm_kallsyms_parse(&kallsyms) &&
+			  pm_perf_map_parse((struct pm_bytes){data, size}, &map);
+
+	assert(are_parsed);
+	check_table(&kallsyms.table);
+	check_table(&map);
+	fuzz_use(pm_kallsyms_has_module(&kallsyms, "[ext4]", 0));
+	return 0;
+}
