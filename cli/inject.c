@@ -1,8 +1,208 @@
-/* Placeholder. */
+/* perfmill inject: rewrites a recording. */
+#include "base/output.h"
 #include "commands.h"
+#include "groups.h"
+#include "itrace_options.h"
+#include "rewrite.h"
+#include "symbols/symbols.h"
+#include "transform/build_ids.h"
+#include "transform/compat.h"
+#include "transform/sched_stat.h"
+
+enum coverage {
+	FOR_NONE,
+	FOR_HITS,
+	FOR_ALL
+};
+
+struct inject_options {
+	const char *output;
+	enum pm_container container; /* 0 if it is not given */
+	int compression_level;
+	enum coverage build_id_records, build_id_maps;
+	bool sched_stat, compat, strip, unwind, scrub;
+};
+
+enum {
+	OPTION_FORMAT = 0x100,
+	OPTION_BUILD_ID_ALL,
+	OPTION_MMAP2_BUILD_ID_ALL,
+	OPTION_COMPAT,
+	OPTION_STRIP,
+	OPTION_UNWIND,
+	OPTION_SCRUB,
+};
+
+static const struct argp_option option_list[] = {
+	{"output", 'o', "FILE", .doc = "Write to FILE (default: -, standard output)"},
+	{"format", OPTION_FORMAT, "FORMAT", .doc = "Write v2, v3 or pipe format"},
+	{"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
+	 .doc = "Compress with zstd, at a level from 1 (the default) to 22"},
+	{"build-ids", 'b', .doc = "Add the build ids of the files that samples hit"},
+	{"buildid-all", OPTION_BUILD_ID_ALL, .doc = "Add the build ids of all mapped files"},
+	{"mmap2-buildids", 'B', .doc = "Keep only the maps that samples hit, with their build ids"},
+	{"mmap2-buildid-all", OPTION_MMAP2_BUILD_ID_ALL, .doc = "Put build ids into all maps"},
+	{"sched-stat", 's', .doc = "Give sched_switch stacks the periods of sched_stat_* samples"},
+	{"compat", OPTION_COMPAT, "6.1", .doc = "Write what perf 6.1 can read"},
+	{"strip", OPTION_STRIP, .doc = "With --itrace, keep only the decoded events"},
+	{"unwind", OPTION_UNWIND, .doc = "Replace registers and stack memory with call chains"},
+	{"scrub", OPTION_SCRUB, .doc = "Unwind, and keep only what is known to be harmless"},
+	{0},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct inject_options *options = state->input;
+
+	switch (key) {
+	case 'o':
+		options->output = argument;
+		return 0;
+	case OPTION_FORMAT:
+		return cli_option_result(state, pm_container_parse(argument, &options->container));
+	case 'z':
+		options->compression_level = argument
+						     ? cli_option_number(state, "-z", argument, 0,
+									 PM_COMPRESSION_LEVEL_LIMIT)
+						     : 1;
+		return 0;
+	case 'b':
+	case OPTION_BUILD_ID_ALL:
+		options->build_id_records =
+			key == 'b' ? PM_MAX(options->build_id_records, FOR_HITS) : FOR_ALL;
+		return 0;
+	case 'B':
+	case OPTION_MMAP2_BUILD_ID_ALL:
+		options->build_id_maps =
+			key == 'B' ? PM_MAX(options->build_id_maps, FOR_HITS) : FOR_ALL;
+		return 0;
+	case 's':
+		options->sched_stat = true;
+		return 0;
+	case OPTION_COMPAT:
+		options->compat = true;
+		if (strcmp(argument, "6.1") == 0)
+			return 0;
+		return cli_option_result(state, pm_error_new(PM_ERROR_USAGE,
+							     "--compat knows only 6.1, not '%s'",
+							     argument));
+	case OPTION_STRIP:
+		options->strip = true;
+		return 0;
+	case OPTION_UNWIND:
+	case OPTION_SCRUB:
+		options->unwind = true;
+		options->scrub |= key == OPTION_SCRUB;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static struct pm_error *choose_container(const struct cli_session *session,
+					 const struct inject_options *options,
+					 const struct pm_header *input, enum pm_container *ret)
+{
+	bool is_for_other_tools = options->compat || options->strip || options->unwind;
+	enum pm_container chosen = options->container;
+
+	if (!chosen && is_for_other_tools && strcmp(options->output, "-") != 0)
+		chosen = PM_CONTAINER_V2;
+	return cli_choose_container(
+		session, chosen, options->output,
+		input->container == PM_CONTAINER_V3 ? PM_CONTAINER_V3 : PM_CONTAINER_V2, ret);
+}
+
+static struct pm_error *plan_build_ids(struct cli_session *session,
+				       const struct inject_options *options)
+{
+	struct pm_build_id_options build_ids = {0};
+	struct pm_symbols *symbols;
+
+	if (!options->build_id_records && !options->build_id_maps)
+		return NULL;
+	PM_TRY(cli_symbols_get(session, &symbols));
+	build_ids.symfs = pm_symbols_options(symbols)->symfs;
+	build_ids.all = options->build_id_records == FOR_ALL;
+	if (options->build_id_records)
+		PM_TRY(pm_build_id_records_plan(&session->plan, &build_ids));
+	build_ids.all = options->build_id_maps == FOR_ALL;
+	return options->build_id_maps ? pm_build_id_maps_plan(&session->plan, &build_ids) : NULL;
+}
+
+static struct pm_error *plan(struct cli_session *session, const struct inject_options *options,
+			     const struct pm_header *input, const struct pm_output *output)
+{
+	struct pm_perf_data_options writing = {
+		.compression_level = options->compression_level,
+		.retime = session->filter || options->sched_stat || cli_itrace_is_given(session),
+	};
+	struct pm_sink *sink;
+	struct pm_edit *edit;
+
+	PM_TRY(choose_container(session, options, input, &writing.container));
+	PM_TRY(cli_plan_perf_data(session, output->fd, output->name, &writing, &sink));
+	PM_TRY(cli_itrace_plan_rewrite(session, options->strip, sink));
+	if (options->sched_stat)
+		PM_TRY(pm_sched_stat_plan(&session->plan));
+	PM_TRY(plan_build_ids(session, options));
+	if (options->unwind)
+		PM_TRY(cli_plan_unwinding(session, options->scrub, sink));
+	if (!options->compat)
+		return NULL;
+	PM_TRY(pm_compat_plan(&session->plan, input, writing.container == PM_CONTAINER_PIPE,
+			      &edit));
+	return pm_perf_data_sink_add_edit(sink, edit);
+}
+
+static struct pm_error *open_input(struct cli_session *session, struct pm_reader **ret)
+{
+	if (!session->inputs.count)
+		PM_TRY_ALLOC(pm_vector_push(&session->inputs, "-"));
+	if (strcmp(session->inputs.items[0], "-") == 0 && isatty(STDIN_FILENO))
+		return pm_error_new(PM_ERROR_USAGE,
+				    "standard input is a terminal; name a recording with -i");
+	return cli_open_input(session, ret);
+}
+
+static bool replaces_input(const char *output, const struct pm_reader *reader)
+{
+	const struct stat *input = &pm_reader_facts(reader)->status;
+	struct stat status;
+
+	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
+	       status.st_ino == input->st_ino;
+}
 
 struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 {
-	(void)session, (void)argc, (void)argv;
-	return pm_error_new(PM_ERROR_USAGE, "not built yet");
+	static const struct argp argp = {
+		.options = option_list,
+		.parser = parse_option,
+		.doc = "Rewrites a recording: converts, repairs, cuts or adds to it. The input "
+		       "and the output default to -.",
+	};
+	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
+						    &cli_itrace_group, &cli_symbols_group, NULL};
+	struct inject_options options = {.output = "-"};
+	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;
+
+	cli_parse(session, &argp, &options, groups, 0, argc, argv);
+	bool keeps_trace = !options.scrub && !cli_itrace_is_given(session);
+	if (options.strip && !cli_itrace_is_given(session))
+		return cli_itrace_plan_rewrite(session, true, NULL);
+	PM_TRY(pm_output_open(options.output, PM_EXISTING_BACK_UP, &output));
+	PM_TRY(cli_refuse_terminal(output->fd, output->name));
+	PM_TRY(open_input(session, &reader));
+	output->sync = replaces_input(options.output, reader);
+	if (keeps_trace)
+		PM_TRY(cli_refuse_uncut_trace(session, reader));
+	PM_TRY(plan(session, &options, pm_reader_header(reader), output));
+	PM_TRY(pm_plan_run(&session->plan, reader));
+	/* A stream shows its trace only on the way. */
+	if (keeps_trace)
+		PM_TRY(cli_refuse_uncut_trace(session, reader));
+	PM_TRY(pm_plan_finish(&session->plan));
+	return pm_output_commit(output);
 }

@@ -1,0 +1,66 @@
+#include "rewrite.h"
+
+#include "config.h"
+#include "groups.h"
+#include "transform/scrub.h"
+#include "transform/unwind.h"
+
+struct pm_error *cli_choose_container(const struct cli_session *session, enum pm_container chosen,
+				      const char *output, enum pm_container usual,
+				      enum pm_container *ret)
+{
+	const char *configured = cli_config_text(session->config, "data.format");
+
+	*ret = chosen ? chosen : strcmp(output, "-") == 0 ? PM_CONTAINER_PIPE : 0;
+	if (*ret)
+		return NULL;
+	*ret = usual;
+	return configured ? pm_error_wrap(pm_container_parse(configured, ret),
+					  "config key data.format")
+			  : NULL;
+}
+
+struct pm_error *cli_refuse_terminal(int fd, const char *name)
+{
+	if (isatty(fd))
+		return pm_error_new(PM_ERROR_USAGE,
+				    "%s is a terminal, which is no place for binary data; name a "
+				    "file with -o, or redirect it",
+				    name);
+	return NULL;
+}
+
+struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
+				    const struct pm_perf_data_options *options,
+				    struct pm_sink **ret)
+{
+	PM_TRY(pm_perf_data_sink_create(fd, name, options, ret));
+	return pm_plan_add_sink(&session->plan, *ret);
+}
+
+struct pm_error *cli_plan_unwinding(struct cli_session *session, bool scrub, struct pm_sink *sink)
+{
+	struct pm_symbols *symbols;
+	struct pm_edit *edit;
+
+	PM_TRY(cli_symbols_get(session, &symbols));
+	PM_TRY(pm_unwind_edit_create(symbols, &edit));
+	PM_TRY(pm_perf_data_sink_add_edit(sink, edit));
+	if (!scrub)
+		return NULL;
+	PM_TRY(pm_scrub_edit_create(&edit));
+	return pm_perf_data_sink_add_edit(sink, edit);
+}
+
+struct pm_error *cli_refuse_uncut_trace(const struct cli_session *session, struct pm_reader *reader)
+{
+	const struct pm_reader_facts *facts = pm_reader_facts(reader);
+
+	if (session->filter && (facts->aux_buffers.count ||
+				pm_reader_header(reader)->features.present[PM_FEATURE_AUXTRACE]))
+		return pm_error_new(PM_ERROR_USAGE,
+				    "%s: filters cannot cut a hardware trace; decode it with "
+				    "`inject --itrace`",
+				    facts->name);
+	return NULL;
+}
