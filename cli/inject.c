@@ -137,6 +137,7 @@ static struct pm_error *plan(struct cli_session *session, const struct inject_op
 		.compression_level = options->compression_level,
 		.retime = session->filter || options->sched_stat || cli_itrace_is_given(session),
 	};
+	struct pm_symbols *symbols;
 	struct pm_sink *sink;
 	struct pm_edit *edit;
 
@@ -146,8 +147,10 @@ static struct pm_error *plan(struct cli_session *session, const struct inject_op
 	if (options->sched_stat)
 		PM_TRY(pm_sched_stat_plan(&session->plan));
 	PM_TRY(plan_build_ids(session, options));
-	if (options->unwind)
-		PM_TRY(cli_plan_unwinding(session, options->scrub, sink));
+	if (options->unwind) {
+		PM_TRY(cli_symbols_get(session, &symbols));
+		PM_TRY(cli_plan_unwinding(symbols, options->scrub, sink));
+	}
 	if (!options->compat)
 		return NULL;
 	PM_TRY(pm_compat_plan(&session->plan, input, writing.container == PM_CONTAINER_PIPE,
@@ -163,15 +166,6 @@ static struct pm_error *open_input(struct cli_session *session, struct pm_reader
 		return pm_error_new(PM_ERROR_USAGE,
 				    "standard input is a terminal; name a recording with -i");
 	return cli_open_input(session, ret);
-}
-
-static bool replaces_input(const char *output, const struct pm_reader *reader)
-{
-	const struct stat *input = &pm_reader_facts(reader)->status;
-	struct stat status;
-
-	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
-	       status.st_ino == input->st_ino;
 }
 
 struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
@@ -195,7 +189,7 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 	PM_TRY(pm_output_open(options.output, PM_EXISTING_BACK_UP, &output));
 	PM_TRY(cli_refuse_terminal(output->fd, output->name));
 	PM_TRY(open_input(session, &reader));
-	output->sync = replaces_input(options.output, reader);
+	output->sync = cli_replaces_input(options.output, reader);
 	if (keeps_trace)
 		PM_TRY(cli_refuse_uncut_trace(session, reader));
 	PM_TRY(plan(session, &options, pm_reader_header(reader), output));

@@ -1,7 +1,6 @@
 #include "rewrite.h"
 
 #include "config.h"
-#include "groups.h"
 #include "transform/scrub.h"
 #include "transform/unwind.h"
 
@@ -30,6 +29,15 @@ struct pm_error *cli_refuse_terminal(int fd, const char *name)
 	return NULL;
 }
 
+bool cli_replaces_input(const char *output, const struct pm_reader *reader)
+{
+	const struct stat *input = &pm_reader_facts(reader)->status;
+	struct stat status;
+
+	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
+	       status.st_ino == input->st_ino;
+}
+
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,
 				    struct pm_sink **ret)
@@ -38,12 +46,10 @@ struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const c
 	return pm_plan_add_sink(&session->plan, *ret);
 }
 
-struct pm_error *cli_plan_unwinding(struct cli_session *session, bool scrub, struct pm_sink *sink)
+struct pm_error *cli_plan_unwinding(struct pm_symbols *symbols, bool scrub, struct pm_sink *sink)
 {
-	struct pm_symbols *symbols;
 	struct pm_edit *edit;
 
-	PM_TRY(cli_symbols_get(session, &symbols));
 	PM_TRY(pm_unwind_edit_create(symbols, &edit));
 	PM_TRY(pm_perf_data_sink_add_edit(sink, edit));
 	if (!scrub)

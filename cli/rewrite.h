@@ -3,6 +3,7 @@
 
 #include "session.h"
 #include "sinks/perf_data/sink.h"
+#include "symbols/symbols.h"
 
 /*
  * The container for `output`: `chosen` unless that is 0, then pipe format for "-", then the config
@@ -15,13 +16,15 @@ struct pm_error *cli_choose_container(const struct cli_session *session, enum pm
 /* Fails if the descriptor is a terminal. */
 struct pm_error *cli_refuse_terminal(int fd, const char *name);
 
+bool cli_replaces_input(const char *output, const struct pm_reader *reader);
+
 /* Adds the perf.data sink to the session's plan. */
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,
 				    struct pm_sink **ret);
 
 /* Has the sink unwind stacks and then, with `scrub`, keep only what is harmless. */
-struct pm_error *cli_plan_unwinding(struct cli_session *session, bool scrub, struct pm_sink *sink);
+struct pm_error *cli_plan_unwinding(struct pm_symbols *symbols, bool scrub, struct pm_sink *sink);
 
 /* Fails if filters were given and the output would have a hardware trace, which they cannot cut. */
 struct pm_error *cli_refuse_uncut_trace(const struct cli_session *session,

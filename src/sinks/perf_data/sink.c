@@ -26,7 +26,6 @@ struct perf_data_sink {
 	struct slot *slots;
 	unsigned slot_count;
 	bool is_ordered; /* batches then lack rounds and AUXTRACE records */
-	bool is_live;	 /* a pipe at both ends */
 	bool has_header;
 	size_t traces_taken;
 
@@ -61,7 +60,6 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 		return pm_error_new(PM_ERROR_USAGE, "perf.data can be written from one input only");
 	self->run = run;
 	self->is_ordered = run->needs & (PM_NEED_ORDER | PM_NEED_STRICT_ORDER);
-	self->is_live = writes_pipe(self) && !pm_reader_facts(run->reader)->size;
 	/* The BUILD_ID records that open a stream are its form of the feature. */
 	self->lists_build_ids = !writes_pipe(self) && (self->options.lists_build_ids ||
 						       run->header->container == PM_CONTAINER_PIPE);
@@ -275,7 +273,7 @@ static struct pm_error *commit(struct pm_sink *sink, const struct pm_batch *batc
 	self->last_time = PM_MAX(self->last_time, slot->last_time);
 	if (self->is_ordered)
 		PM_TRY(end_round_if_safe(self, batch->watermark));
-	return self->is_live ? pm_writer_flush(self->writer) : NULL;
+	return batch->is_urgent ? pm_writer_flush(self->writer) : NULL;
 }
 
 static struct pm_error *end(struct pm_sink *sink)
@@ -329,6 +327,8 @@ struct pm_error *pm_perf_data_sink_create(int fd, const char *name,
 		.name = name,
 		.options = *options,
 	};
+	if (writes_pipe(self))
+		self->sink.needs |= PM_NEED_PROMPTNESS;
 	*ret = &self->sink;
 	return NULL;
 }
