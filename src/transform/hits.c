@@ -1,5 +1,7 @@
 #include "transform/hits.h"
 
+#include "format/deferred_chain.h"
+
 /* A large map takes an entry for each part of this size that is hit. */
 #define REGION_BITS 16
 #define WAYS 2
@@ -104,12 +106,8 @@ struct pm_error *pm_hits_find(struct pm_hit_finder *finder, const struct pm_reco
 	struct search search = {finder, record, context,
 				context->maps_serial << 24 ^ (uint32_t)context->pid};
 
-	if (PM_UNLIKELY(record->type == PM_RECORD_CALLCHAIN_DEFERRED)) {
-		struct pm_cursor body = pm_record_body(record);
-
-		pm_cursor_u64(&body); /* the cookie */
-		return hit_chain(&search, pm_cursor_words(&body, pm_cursor_u64(&body)));
-	}
+	if (PM_UNLIKELY(record->type == PM_RECORD_CALLCHAIN_DEFERRED))
+		return hit_chain(&search, pm_deferred_chain_decode(record));
 	if (record->event->layout.ip)
 		PM_TRY(hit(&search,
 			   pm_load64(record->bytes + record->event->layout.ip, record->swap)));

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "format/deferred_chain.h"
+
 #define FEATURE(name) [PM_FEATURE_##name] = true
 #define RECORD(name) [PM_RECORD_##name] = true
 
@@ -181,10 +183,9 @@ static void change_record(PM_UNUSED const struct pm_edit *edit, const struct pm_
 		memset(copy + (text.data + text.size - record->bytes), 0,
 		       body.end - (text.data + text.size));
 	if (record->type == PM_RECORD_CALLCHAIN_DEFERRED) {
-		pm_cursor_u64(&body); /* the cookie */
-		pm_cursor_u64(&body); /* the count */
-		wipe_stray_frames(copy + (body.at - record->bytes), pm_cursor_left(&body) / 8, true,
-				  site);
+		struct pm_words chain = pm_deferred_chain_decode(record);
+
+		wipe_stray_frames(copy + (chain.data - record->bytes), chain.count, true, site);
 	}
 }
 

@@ -55,7 +55,8 @@ static void name_by_id(struct packer *packer, const char *prefix, const struct p
 
 static bool name_is_free(const struct packer *packer)
 {
-	return packer->path.size && !pm_interner_find(&packer->members, pm_buffer_view(&packer->path));
+	return packer->path.size &&
+	       !pm_interner_find(&packer->members, pm_buffer_view(&packer->path));
 }
 
 /* Adds the member that was last named, unless it has no name or is there already. */

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "format/deferred_chain.h"
 #include "symbols/resolver.h"
 #include "transform/hits.h"
 
@@ -108,11 +109,13 @@ static struct pm_error *need_sample(struct worker *worker, const struct pm_recor
 		PM_TRY(need_site(worker, &stack.frames[i].site));
 	PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, sample.ip, record->time));
 	if (sample.addr)
-		PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, sample.addr, record->time));
+		PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, sample.addr,
+				    record->time));
 	for (size_t i = 0; i < pm_branch_count(&sample); i++) {
 		struct pm_branch branch = pm_branch_at(&sample, i);
 
-		PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, branch.from, record->time));
+		PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, branch.from,
+				    record->time));
 		PM_TRY(need_address(worker, context, PM_CPUMODE_UNKNOWN, branch.to, record->time));
 	}
 	return need_fields(worker, context, &sample);
@@ -165,7 +168,8 @@ static struct pm_error *gather(const struct worker *worker, struct pm_table *see
 		PM_TRY_ALLOC(pm_table_add(seen, entry->key) &&
 			     pm_vector_push(&needs->binaries, binary));
 		if (binary->kind == PM_OBJECT_MODULE)
-			PM_TRY_ALLOC(pm_intern(&needs->kernel_names, pm_bytes_of(binary->short_name)));
+			PM_TRY_ALLOC(
+				pm_intern(&needs->kernel_names, pm_bytes_of(binary->short_name)));
 	}
 	for (size_t at = 0; (entry = pm_table_next(&worker->kernel_locations, &at));) {
 		const struct pm_location *location = (const void *)(uintptr_t)entry->key;

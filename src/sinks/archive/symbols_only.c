@@ -27,9 +27,9 @@ void pm_elf_wipe_code(struct pm_elf *elf)
 		struct pm_bytes contents = pm_section_bytes(elf, &section);
 		uint64_t entry = file.e_shoff + (uint64_t)elf_ndxscn(section.handle) * entry_size;
 
-		if (section.header.sh_type != SHT_PROGBITS || !(section.header.sh_flags & SHF_ALLOC) ||
-		    !contents.size || helps_name_frames(section.name) ||
-		    entry + entry_size > elf->image.size)
+		if (section.header.sh_type != SHT_PROGBITS ||
+		    !(section.header.sh_flags & SHF_ALLOC) || !contents.size ||
+		    helps_name_frames(section.name) || entry + entry_size > elf->image.size)
 			continue;
 		memset((uint8_t *)contents.data, 0, contents.size);
 		pm_store32(image + entry + offsetof(Elf64_Shdr, sh_type), SHT_NOBITS, elf->swap);
@@ -71,7 +71,8 @@ void pm_kallsyms_select(struct pm_bytes kallsyms, const struct pm_interner *want
 		next_word(&words); /* the type */
 		struct pm_bytes name = next_word(&words);
 		struct pm_bytes module = next_word(&words);
-		bool is_wanted = pm_interner_find(wanted, module.size ? module : name) || is_landmark(name);
+		bool is_wanted =
+			pm_interner_find(wanted, module.size ? module : name) || is_landmark(name);
 		bool is_end = open_address.size && !pm_bytes_equal(address, open_address);
 
 		if (!is_wanted && !is_end)

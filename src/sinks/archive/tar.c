@@ -7,24 +7,24 @@
 #define LIBRARY "libarchive.so.13"
 #define COPY_STEP (256 * PM_KIB)
 
-#define EACH_FUNCTION(X)               \
-	X(write_new)                   \
-	X(write_free)                  \
-	X(write_set_format_gnutar)     \
-	X(write_add_filter_zstd)       \
+#define EACH_FUNCTION(X)                 \
+	X(write_new)                     \
+	X(write_free)                    \
+	X(write_set_format_gnutar)       \
+	X(write_add_filter_zstd)         \
 	X(write_set_bytes_in_last_block) \
-	X(write_open_fd)               \
-	X(write_header)                \
-	X(write_data)                  \
-	X(write_close)                 \
-	X(errno)                       \
-	X(error_string)                \
-	X(entry_new)                   \
-	X(entry_free)                  \
-	X(entry_set_pathname)          \
-	X(entry_set_symlink)           \
-	X(entry_set_mode)              \
-	X(entry_set_size)              \
+	X(write_open_fd)                 \
+	X(write_header)                  \
+	X(write_data)                    \
+	X(write_close)                   \
+	X(errno)                         \
+	X(error_string)                  \
+	X(entry_new)                     \
+	X(entry_free)                    \
+	X(entry_set_pathname)            \
+	X(entry_set_symlink)             \
+	X(entry_set_mode)                \
+	X(entry_set_size)                \
 	X(entry_set_mtime)
 
 struct pm_tar {
@@ -72,7 +72,8 @@ struct pm_error *pm_tar_create(int fd, const char *name, const char *folder, tim
 	/* GNU's format takes a path as bytes, of any length and in any locale. */
 	PM_TRY(check(tar, tar->archive_write_set_format_gnutar(tar->archive) == ARCHIVE_OK &&
 				  tar->archive_write_add_filter_zstd(tar->archive) == ARCHIVE_OK &&
-				  tar->archive_write_set_bytes_in_last_block(tar->archive, 1) == ARCHIVE_OK &&
+				  tar->archive_write_set_bytes_in_last_block(tar->archive, 1) ==
+					  ARCHIVE_OK &&
 				  tar->archive_write_open_fd(tar->archive, fd) == ARCHIVE_OK));
 	*ret = PM_TAKE(tar);
 	return NULL;
