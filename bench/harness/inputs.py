@@ -117,7 +117,7 @@ class Workload:
 
     def input(self, size: str = "medium", kind: str = "file") -> Input:
         name = f"{self.name}-{size}-{kind}"
-        megabytes = {"small": 0.3, "medium": 30, "large": 150, "huge": 2100}[size]
+        megabytes = {"small": 0.3, "medium": 30, "large": 150, "huge": 2200}[size]
         if kind == "big-endian":
             return generated(name, lambda: self._big_endian(int(megabytes * 1e6)), kind, size)
         steps = int(megabytes * self.steps_per_mb)

@@ -95,7 +95,7 @@ def measure(case: Case, with_peers: bool) -> Timings:
             spent[name] = seconds
         for turn in range(1, _MAX_RUNS):
             for name, best in timings.of.items():
-                needs_more = turn < 3 and name in ("perfmill", case.limit) and best.seconds < 5
+                needs_more = turn < 3 and name in ("perfmill", case.limit) and best.seconds < 15
                 if needs_more or spent[name] + best.seconds < _SECONDS_PER_COMMAND:
                     seconds, cpu_seconds = _run(case, name, commands[name], scratch)
                     best.seconds = min(best.seconds, seconds)
