@@ -44,8 +44,6 @@ static void render_source_line(struct pm_buffer *out, const struct pm_source_fra
 
 		pm_buffer_escaped(out, pm_bytes_of(slash ? slash + 1 : source->file));
 		pm_print_number(out, ":", source->line);
-	} else if (is_file(binary)) {
-		pm_buffer_text(out, "??:0");
 	} else {
 		pm_buffer_escaped(out, pm_bytes_of(binary->short_name));
 		pm_buffer_char(out, '[');
@@ -173,6 +171,15 @@ struct pm_error *pm_print_stack(struct pm_printer *printer, const struct pm_samp
 	return NULL;
 }
 
+static uint64_t offset_of(const struct pm_frame *frame)
+{
+	if (is_file(frame->site.binary))
+		return frame->site.offset;
+	return frame->map && frame->map->object->kind != PM_OBJECT_JIT
+		       ? frame->address - frame->map->start
+		       : frame->address;
+}
+
 static struct pm_error *print_branch_end(struct pm_printer *printer, uint64_t address,
 					 uint64_t time)
 {
@@ -184,10 +191,8 @@ static struct pm_error *print_branch_end(struct pm_printer *printer, uint64_t ad
 	PM_TRY(pm_resolver_frame(printer->worker->resolver, printer->context, PM_CPUMODE_UNKNOWN,
 				 address, time, &frame));
 	if (fields & PM_SHOW_BRSTACK || !(fields & PM_SHOW_BRSTACKSYM)) {
-		bool as_offset = !(fields & PM_SHOW_BRSTACK) && is_file(frame.site.binary);
-
 		pm_buffer_text(out, "0x");
-		pm_buffer_hex(out, as_offset ? frame.site.offset : address, 0, ' ');
+		pm_buffer_hex(out, fields & PM_SHOW_BRSTACK ? address : offset_of(&frame), 0, ' ');
 		pm_print_place(printer, &frame, shown);
 		return NULL;
 	}

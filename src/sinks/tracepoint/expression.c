@@ -235,6 +235,9 @@ static void parse_labels(struct parser *parser, struct pm_expression *node)
 		expect(parser, ",");
 		struct pm_expression name = parse_expression(parser);
 		expect(parser, "}");
+		/* Of flags such as 1 << NAME, the first is bit 0 and takes it from the rest. */
+		if (node->operation == PM_OP_FLAGS && !parser->failed)
+			value = number(pm_expression_compute(&value, pm_bytes_of("")), value.type);
 		if (value.operation != PM_OP_NUMBER || name.operation != PM_OP_STRING)
 			continue;
 		struct pm_label label = {value.number, pm_integer_bits(value.number, value.type),
