@@ -35,6 +35,7 @@ library_sources += files(run_command('find', 'src', '-name', '*.c', check: true)
 libperfmill = static_library(
   'perfmill',
   library_sources,
+  gnu_symbol_visibility: 'hidden',
   include_directories: includes,
   dependencies: library_dependencies,
 )

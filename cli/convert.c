@@ -47,8 +47,6 @@ static struct pm_error *parse(struct cli_session *session, struct conversion *co
 		children[i].argp = families[i]->argp;
 	}
 	cli_parse(session, &argp, conversion, groups, 0, argc, argv);
-	if (!session->inputs.count)
-		PM_TRY_ALLOC(pm_vector_push(&session->inputs, CLI_DEFAULT_INPUT));
 	return NULL;
 }
 
@@ -71,19 +69,6 @@ static struct pm_error *plan_outputs(struct cli_session *session, struct convers
 	return cli_itrace_plan(session, NULL);
 }
 
-static struct pm_error *convert_input(struct cli_session *session, const char *path)
-{
-	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
-
-	PM_TRY(cli_open(session, path, &reader));
-	if (session->verbosity) {
-		pm_vector_each(event, &pm_reader_header(reader)->events)
-			cli_say(session, "Adding event '%s' (type %" PRIu32 ")", (*event)->name,
-				(*event)->attr.type);
-	}
-	return pm_plan_run(&session->plan, reader);
-}
-
 static void release(struct conversion *conversion)
 {
 	for (size_t i = 0; i < FAMILY_COUNT; i++) {
@@ -98,11 +83,9 @@ static struct pm_error *convert(struct cli_session *session, struct conversion *
 	PM_AUTO(pm_buffer_free) struct pm_buffer names = {0};
 
 	PM_TRY(plan_outputs(session, conversion));
-	pm_vector_each(path, &session->inputs) {
-		PM_TRY(convert_input(session, *path));
+	PM_TRY(cli_run_all(session));
+	pm_vector_each(path, &session->inputs)
 		pm_buffer_printf(&names, "%s%s", names.size ? "', '" : "", *path);
-	}
-	PM_TRY(pm_plan_finish(&session->plan));
 	for (size_t i = 0; i < FAMILY_COUNT; i++)
 		if (conversion->chosen[i])
 			families[i]->summarize(session, conversion->options[i],

@@ -203,3 +203,48 @@ struct pm_error *cli_run(struct cli_session *session)
 	PM_TRY(pm_plan_run(&session->plan, reader));
 	return pm_plan_finish(&session->plan);
 }
+
+static struct pm_error *run_input(struct cli_session *session, const char *path)
+{
+	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+
+	PM_TRY(cli_open(session, path, &reader));
+	if (session->verbosity) {
+		pm_vector_each(event, &pm_reader_header(reader)->events)
+			cli_say(session, "Adding event '%s' (type %" PRIu32 ")", (*event)->name,
+				(*event)->attr.type);
+	}
+	return pm_plan_run(&session->plan, reader);
+}
+
+struct pm_error *cli_run_all(struct cli_session *session)
+{
+	if (!session->inputs.count)
+		PM_TRY_ALLOC(pm_vector_push(&session->inputs, CLI_DEFAULT_INPUT));
+	pm_vector_each(path, &session->inputs)
+		PM_TRY(run_input(session, *path));
+	return pm_plan_finish(&session->plan);
+}
+
+static bool is_input(const char *input, const struct stat *output)
+{
+	struct stat status;
+
+	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) ==
+		       0 &&
+	       status.st_dev == output->st_dev && status.st_ino == output->st_ino;
+}
+
+struct pm_error *cli_check_output(const struct cli_session *session, const char *path)
+{
+	struct stat output;
+
+	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+		return NULL;
+	bool clashes = !session->inputs.count && is_input(CLI_DEFAULT_INPUT, &output);
+	pm_vector_each(input, &session->inputs)
+		clashes |= is_input(*input, &output);
+	return clashes ? pm_error_new(PM_ERROR_USAGE,
+				      "'%s' is also the input; choose another output", path)
+		       : NULL;
+}

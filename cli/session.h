@@ -55,5 +55,11 @@ struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **
 /* Runs the session's plan on the one input, and finishes it. */
 struct pm_error *cli_run(struct cli_session *session);
 
+/* The same for every input. Without -i, that is perf.data. */
+struct pm_error *cli_run_all(struct cli_session *session);
+
+/* Refuses an output that is one of the inputs, which replacing it would destroy. */
+struct pm_error *cli_check_output(const struct cli_session *session, const char *path);
+
 /* Prints a line on standard error, with unprintable bytes escaped, unless -q was given. */
 PM_PRINTF(2) void cli_say(const struct cli_session *session, const char *format, ...);

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Any callback may be NULL. They are called on the thread that called the library. */
+/* Any callback may be NULL. They are called one at a time, from any thread of the work. */
 struct pm_monitor {
 	/* The message may hold untrusted bytes. */
 	void (*warn)(void *context, const char *message);

@@ -11,60 +11,34 @@ struct worker {
 
 struct pm_pool {
 	pthread_mutex_t lock;
-	pthread_cond_t work_arrived;
-	pthread_cond_t job_ended;
-	struct pm_job *first_to_run, **run_tail;
-	struct pm_job *first_to_commit, **commit_tail;
-	bool committing;
+	pthread_cond_t work_arrived; /* wakes one idle worker */
+	pthread_cond_t changed;	     /* wakes the few threads that wait for jobs */
+	struct pm_job *queue, **queue_tail;
+	size_t unfinished;
 	bool stopping;
 	unsigned threads;
-	unsigned started; /* the owner is worker 0 */
-	unsigned idle;
+	unsigned started;
 	struct worker workers[];
 };
 
-/* The two kinds of work. Each is called and returns with the lock held; false means none to do. */
+/* Called with the lock held, which it gives up while the job runs. False means no job. */
 static bool run_one(struct pm_pool *pool, unsigned worker)
 {
-	struct pm_job *job = pool->first_to_run;
+	struct pm_job *job = pool->queue;
 
 	if (!job)
 		return false;
-	pool->first_to_run = job->next_to_run;
-	if (!pool->first_to_run)
-		pool->run_tail = &pool->first_to_run;
+	pool->queue = job->next;
+	if (!pool->queue)
+		pool->queue_tail = &pool->queue;
+	bool awaited = job->pending;
 	pthread_mutex_unlock(&pool->lock);
 	job->run(job, worker);
 	pthread_mutex_lock(&pool->lock);
-	job->ran = true;
-	if (!job->commit) {
+	if (awaited)
 		job->pending = false;
-		pthread_cond_signal(&pool->job_ended);
-	}
-	return true;
-}
-
-static bool can_commit(const struct pm_pool *pool)
-{
-	return pool->first_to_commit && pool->first_to_commit->ran && !pool->committing;
-}
-
-static bool commit_one(struct pm_pool *pool)
-{
-	struct pm_job *job = pool->first_to_commit;
-
-	if (!can_commit(pool))
-		return false;
-	pool->first_to_commit = job->next_to_commit;
-	if (!pool->first_to_commit)
-		pool->commit_tail = &pool->first_to_commit;
-	pool->committing = true;
-	pthread_mutex_unlock(&pool->lock);
-	job->commit(job);
-	pthread_mutex_lock(&pool->lock);
-	pool->committing = false;
-	job->pending = false;
-	pthread_cond_signal(&pool->job_ended);
+	if (--pool->unfinished == 0 || awaited)
+		pthread_cond_broadcast(&pool->changed);
 	return true;
 }
 
@@ -75,13 +49,8 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->stopping) {
-		/* Commits come first: they are serial, and they free the jobs that the owner needs.
-		 */
-		if (commit_one(pool) || run_one(pool, self - pool->workers))
-			continue;
-		pool->idle++;
-		pthread_cond_wait(&pool->work_arrived, &pool->lock);
-		pool->idle--;
+		if (!run_one(pool, self - pool->workers))
+			pthread_cond_wait(&pool->work_arrived, &pool->lock);
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
@@ -102,33 +71,57 @@ static void start_worker(struct pm_pool *pool)
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-void pm_pool_submit(struct pm_pool *pool, struct pm_job *job)
+static void enqueue(struct pm_pool *pool, struct pm_job *job, bool awaited)
 {
 	pthread_mutex_lock(&pool->lock);
-	/* Threads start only when jobs queue up, so a small input never pays for one. */
-	if (pool->first_to_run && !pool->idle && pool->started < pool->threads)
+	/* Threads start only when those there are have work, so a small input needs few. */
+	if (pool->unfinished++ >= pool->started && pool->started < pool->threads)
 		start_worker(pool);
-	*job = (struct pm_job){.run = job->run, .commit = job->commit, .pending = true};
-	*pool->run_tail = job;
-	pool->run_tail = &job->next_to_run;
-	if (job->commit) {
-		*pool->commit_tail = job;
-		pool->commit_tail = &job->next_to_commit;
-	}
-	pthread_mutex_unlock(&pool->lock);
+	job->next = NULL;
+	job->pending = awaited;
+	*pool->queue_tail = job;
+	pool->queue_tail = &job->next;
+	pthread_cond_broadcast(&pool->changed);
 	pthread_cond_signal(&pool->work_arrived);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void pm_pool_submit(struct pm_pool *pool, struct pm_job *job)
+{
+	enqueue(pool, job, true);
+}
+
+void pm_pool_post(struct pm_pool *pool, struct pm_job *job)
+{
+	enqueue(pool, job, false);
+}
+
+static unsigned calling_worker(const struct pm_pool *pool)
+{
+	for (unsigned i = 1; i < pool->started; i++)
+		if (pthread_equal(pool->workers[i].thread, pthread_self()))
+			return i;
+	return 0;
+}
+
+/* Works until the job is done or, without one, until all are. */
+static void work_until(struct pm_pool *pool, const struct pm_job *job)
+{
+	pthread_mutex_lock(&pool->lock);
+	while (job ? job->pending : pool->unfinished > 0)
+		if (!run_one(pool, calling_worker(pool)))
+			pthread_cond_wait(&pool->changed, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
 }
 
 void pm_pool_wait(struct pm_pool *pool, struct pm_job *job)
 {
-	pthread_mutex_lock(&pool->lock);
-	while (job->pending) {
-		if (!commit_one(pool) && !run_one(pool, 0))
-			pthread_cond_wait(&pool->job_ended, &pool->lock);
-	}
-	if (can_commit(pool))
-		pthread_cond_signal(&pool->work_arrived);
-	pthread_mutex_unlock(&pool->lock);
+	work_until(pool, job);
+}
+
+void pm_pool_drain(struct pm_pool *pool)
+{
+	work_until(pool, NULL);
 }
 
 unsigned pm_usable_cpus(void)
@@ -147,9 +140,8 @@ struct pm_error *pm_pool_create(unsigned threads, struct pm_pool **ret)
 	PM_TRY_ALLOC(pool);
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->work_arrived, NULL);
-	pthread_cond_init(&pool->job_ended, NULL);
-	pool->run_tail = &pool->first_to_run;
-	pool->commit_tail = &pool->first_to_commit;
+	pthread_cond_init(&pool->changed, NULL);
+	pool->queue_tail = &pool->queue;
 	pool->threads = threads;
 	pool->started = 1;
 	*ret = pool;
@@ -166,7 +158,7 @@ void pm_pool_destroy(struct pm_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	for (unsigned i = 1; i < pool->started; i++)
 		pthread_join(pool->workers[i].thread, NULL);
-	pthread_cond_destroy(&pool->job_ended);
+	pthread_cond_destroy(&pool->changed);
 	pthread_cond_destroy(&pool->work_arrived);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);

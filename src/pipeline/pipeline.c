@@ -1,11 +1,25 @@
+/*
+ * The threads take turns at the serial stage, and each goes on to process the batch that it pulled.
+ * A batch thus stays in one core's cache from its read to its write; handing it from a reading
+ * thread to a worker doubled the CPU time of a conversion.
+ */
 #include "pipeline/pipeline.h"
+
+#include <assert.h>
+#include <pthread.h>
 
 #include "pipeline/stages.h"
 
-/* A batch on its way through the workers. */
+enum slot_state {
+	FREE,
+	IN_USE,
+	PROCESSED
+};
+
 struct slot {
-	struct pm_job job;
-	struct runner *runner;
+	enum slot_state state;
+	unsigned last_worker; /* whose cache has its buffers */
+	uint64_t number;      /* of the batch */
 	struct pm_batch batch;
 	struct pm_error *error;
 };
@@ -14,103 +28,160 @@ struct runner {
 	const struct pm_plan *plan;
 	struct pm_stages stages;
 	struct slot *slots;
-	size_t next_slot; /* also the oldest in use */
-	bool uses_workers;
-	bool commit_failed; /* only commits touch it */
 	size_t events_announced;
+	struct pm_job turn; /* pulls the next batch; at most one is queued or pulling */
+
+	pthread_mutex_t lock; /* for the slots' states and what follows */
+	pthread_cond_t committed;
+	uint64_t pulled_count, committed_count;
+	bool awaits_slot; /* the next turn is not posted, since no slot is free */
+	bool committing;
+	struct pm_error *error; /* the oldest batch's, so that it does not depend on timing */
 };
 
 /* Calls a hook of every sink that has it, and returns from the caller at the first error. */
 #define TRY_SINKS(plan, hook, ...)           \
 	pm_vector_each(sink, &(plan)->sinks) \
-		if ((*sink)->ops->hook)      \
-	PM_TRY((*sink)->ops->hook(*sink, ##__VA_ARGS__))
+	PM_TRY((*sink)->ops->hook ? (*sink)->ops->hook(*sink, ##__VA_ARGS__) : NULL)
 
-static unsigned index_of(const struct slot *slot)
-{
-	return slot - slot->runner->slots;
-}
-
-static struct pm_error *process(struct slot *slot, unsigned worker)
-{
-	TRY_SINKS(slot->runner->plan, process, &slot->batch, worker, index_of(slot));
-	return NULL;
-}
-
-static struct pm_error *commit(struct slot *slot)
-{
-	TRY_SINKS(slot->runner->plan, commit, &slot->batch, index_of(slot));
-	return NULL;
-}
-
-static void run_job(struct pm_job *job, unsigned worker)
-{
-	struct slot *slot = PM_CONTAINER_OF(job, struct slot, job);
-
-	slot->error = process(slot, worker);
-}
-
-static void commit_job(struct pm_job *job)
-{
-	struct slot *slot = PM_CONTAINER_OF(job, struct slot, job);
-
-	if (!slot->error && !slot->runner->commit_failed)
-		slot->error = commit(slot);
-	slot->runner->commit_failed |= slot->error != NULL;
-}
-
-/* Waits for every batch. The error is the oldest batch's, so it does not depend on timing. */
-static struct pm_error *drain(struct runner *runner)
-{
-	const struct pm_run *run = &runner->stages.run;
-	struct pm_error *first = NULL;
-
-	for (size_t i = 0; i < run->slots; i++) {
-		struct slot *slot = &runner->slots[(runner->next_slot + i) % run->slots];
-
-		pm_pool_wait(run->pool, &slot->job);
-		if (!first)
-			first = PM_TAKE(slot->error);
-		pm_error_free(PM_TAKE(slot->error));
-	}
-	return first;
-}
-
+/* Sinks may assume that no worker runs while they learn of an event. */
 static struct pm_error *announce_events(struct runner *runner)
 {
 	struct pm_header *header = runner->stages.run.header;
 
 	if (runner->events_announced == header->events.count)
 		return NULL;
-	PM_TRY(drain(runner));
+	pthread_mutex_lock(&runner->lock);
+	while (runner->committed_count + 1 < runner->pulled_count)
+		pthread_cond_wait(&runner->committed, &runner->lock);
+	pthread_mutex_unlock(&runner->lock);
 	for (; runner->events_announced < header->events.count; runner->events_announced++)
 		TRY_SINKS(runner->plan, add_event, header->events.items[runner->events_announced]);
 	header->events_in_use = header->events.count;
 	return NULL;
 }
 
+static struct pm_error *pull(struct runner *runner, struct slot *slot)
+{
+	PM_TRY(pm_stages_next(&runner->stages, &slot->batch));
+	PM_TRY(announce_events(runner));
+	if (slot->batch.records.count)
+		TRY_SINKS(runner->plan, observe, &slot->batch, slot - runner->slots);
+	return NULL;
+}
+
+static struct pm_error *process(struct runner *runner, struct slot *slot, unsigned worker)
+{
+	TRY_SINKS(runner->plan, process, &slot->batch, worker, slot - runner->slots);
+	return NULL;
+}
+
+static struct pm_error *commit(struct runner *runner, struct slot *slot)
+{
+	if (slot->batch.records.count)
+		TRY_SINKS(runner->plan, commit, &slot->batch, slot - runner->slots);
+	return NULL;
+}
+
+/* A slot is free, and the lock is held. */
+static struct slot *claim_slot(struct runner *runner, unsigned worker)
+{
+	struct slot *best = NULL;
+
+	for (struct slot *slot = runner->slots; slot < runner->slots + runner->stages.run.slots;
+	     slot++) {
+		/* A slot without buffers is better than one whose buffers another core has. */
+		bool is_warm = slot->number && slot->last_worker == worker;
+
+		if (slot->state == FREE && (!best || is_warm || (!slot->number && best->number)))
+			best = slot;
+		if (slot->state == FREE && is_warm)
+			break;
+	}
+	assert(best);
+	best->state = IN_USE;
+	best->last_worker = worker;
+	best->number = ++runner->pulled_count;
+	return best;
+}
+
+/* The lock is held. */
+static void offer_turn(struct runner *runner)
+{
+	runner->awaits_slot =
+		runner->pulled_count - runner->committed_count == runner->stages.run.slots;
+	if (!runner->awaits_slot && !runner->error)
+		pm_pool_post(runner->stages.run.pool, &runner->turn);
+}
+
+static struct slot *next_to_commit(const struct runner *runner)
+{
+	for (struct slot *slot = runner->slots; slot < runner->slots + runner->stages.run.slots;
+	     slot++)
+		if (slot->state == PROCESSED && slot->number == runner->committed_count + 1)
+			return slot;
+	return NULL;
+}
+
+/* Commits every batch whose time has come, unless another thread is at it. The lock is held. */
+static void commit_in_order(struct runner *runner)
+{
+	for (struct slot *slot; !runner->committing && (slot = next_to_commit(runner));) {
+		if (!runner->error && !slot->error) {
+			runner->committing = true;
+			pthread_mutex_unlock(&runner->lock);
+			slot->error = commit(runner, slot);
+			pthread_mutex_lock(&runner->lock);
+			runner->committing = false;
+		}
+		if (!runner->error)
+			runner->error = PM_TAKE(slot->error);
+		pm_error_free(PM_TAKE(slot->error));
+		slot->state = FREE;
+		runner->committed_count++;
+		pthread_cond_signal(&runner->committed);
+		if (runner->awaits_slot)
+			offer_turn(runner);
+	}
+}
+
+static void take_turn(struct pm_job *job, unsigned worker)
+{
+	struct runner *runner = PM_CONTAINER_OF(job, struct runner, turn);
+
+	pthread_mutex_lock(&runner->lock);
+	struct slot *slot = claim_slot(runner, worker);
+	pthread_mutex_unlock(&runner->lock);
+
+	slot->error = pull(runner, slot);
+	if (!slot->error && slot->batch.records.count) {
+		pthread_mutex_lock(&runner->lock);
+		offer_turn(runner);
+		pthread_mutex_unlock(&runner->lock);
+		slot->error = process(runner, slot, worker);
+	}
+
+	pthread_mutex_lock(&runner->lock);
+	slot->state = PROCESSED;
+	commit_in_order(runner);
+	pthread_mutex_unlock(&runner->lock);
+}
+
 static struct pm_error *pump(struct runner *runner)
 {
-	const struct pm_run *run = &runner->stages.run;
+	bool uses_workers = false;
 
-	for (;;) {
-		struct slot *slot = &runner->slots[runner->next_slot];
-
-		pm_pool_wait(run->pool, &slot->job);
-		if (slot->error)
-			return NULL;
-		PM_TRY(pm_stages_next(&runner->stages, &slot->batch));
-		PM_TRY(announce_events(runner));
-		if (!slot->batch.records.count)
-			return NULL;
-		TRY_SINKS(runner->plan, observe, &slot->batch, index_of(slot));
-		if (!runner->uses_workers)
-			continue;
-		pm_pool_submit(run->pool, &slot->job);
-		runner->next_slot = (runner->next_slot + 1) % run->slots;
-		if (slot->batch.is_urgent)
-			PM_TRY(drain(runner));
+	pm_vector_each(sink, &runner->plan->sinks)
+		uses_workers |= (*sink)->ops->process || (*sink)->ops->commit;
+	if (uses_workers) {
+		pm_pool_post(runner->stages.run.pool, &runner->turn);
+		pm_pool_drain(runner->stages.run.pool);
+		return runner->error;
 	}
+	do
+		PM_TRY(pull(runner, runner->slots));
+	while (runner->slots->batch.records.count);
+	return NULL;
 }
 
 static struct pm_error *run_sinks(struct runner *runner)
@@ -118,23 +189,20 @@ static struct pm_error *run_sinks(struct runner *runner)
 	const struct pm_run *run = &runner->stages.run;
 
 	PM_TRY_ALLOC(runner->slots = calloc(run->slots, sizeof(*runner->slots)));
-	for (size_t i = 0; i < run->slots; i++)
-		runner->slots[i] = (struct slot){.job = {.run = run_job, .commit = commit_job},
-						 .runner = runner};
-	pm_vector_each(sink, &runner->plan->sinks)
-		runner->uses_workers |= (*sink)->ops->process || (*sink)->ops->commit;
 	TRY_SINKS(runner->plan, begin, run);
-	/* The workers have older batches than the serial stage, so their error comes first. */
-	PM_AUTO(pm_error_freep) struct pm_error *serial_error = pump(runner);
-	PM_TRY(drain(runner));
-	PM_TRY(PM_TAKE(serial_error));
+	PM_TRY(pump(runner));
 	TRY_SINKS(runner->plan, end);
 	return NULL;
 }
 
 struct pm_error *pm_plan_run(struct pm_plan *plan, struct pm_reader *reader)
 {
-	struct runner runner = {.plan = plan};
+	struct runner runner = {
+		.plan = plan,
+		.turn = {.run = take_turn},
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.committed = PTHREAD_COND_INITIALIZER,
+	};
 	struct pm_error *error = pm_stages_open(&runner.stages, plan, reader);
 
 	if (!error)

@@ -28,6 +28,8 @@ enum pm_need {
 	PM_NEED_TASK_HISTORY = 1 << 7,
 	/* Someone may be watching: a live stream's records come when it pauses. */
 	PM_NEED_PROMPTNESS = 1 << 8,
+	/* Records keep the file's order although tasks are needed. */
+	PM_NEED_FILE_ORDER = 1 << 9,
 };
 
 /* One pass over one recording. */
@@ -69,7 +71,7 @@ struct pm_transform {
 
 struct pm_sink;
 
-/* All but `destroy` may be NULL. Those not said to run in a worker run on the caller's thread. */
+/* All but `destroy` may be NULL. The serial stage runs on one thread at a time, but on any. */
 struct pm_sink_ops {
 	/* A run starts. `run` stays valid until `end` returns. */
 	struct pm_error *(*begin)(struct pm_sink *sink, const struct pm_run *run);

@@ -135,12 +135,13 @@ static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_pla
 	bool splits = (run->needs & PM_NEED_COUNTER_DELTAS) &&
 		      any_event(run->header, pm_event_reads_counters);
 	bool joins = (run->needs & PM_NEED_WHOLE_CHAINS) && any_event(run->header, defers_chains);
+	/* Where task records have no time, only the file's order says which samples follow them. */
+	bool sorts = ((run->needs & PM_NEED_ORDER) || splits || joins) &&
+		     any_event(run->header, has_timed_trailer);
 	struct pm_stage *stage;
 
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_BEFORE_ORDER));
-	/* Where task records have no time, only the file's order says which samples follow them. */
-	if (strict || (((run->needs & PM_NEED_ORDER) || splits || joins) &&
-		       any_event(run->header, has_timed_trailer)))
+	if (strict || (sorts && !(run->needs & PM_NEED_FILE_ORDER)))
 		PM_TRY(add_order(stages, &run->first_time));
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_AFTER_ORDER));
 	if (splits) {

@@ -25,7 +25,7 @@ struct pm_batch {
 	void (*release_pins)(struct pm_batch_pins *pins);
 };
 
-/* Empties the batch and keeps its memory. Only the pipeline's own thread may call these. */
+/* Empties the batch and keeps its memory. Only the serial stage may call these. */
 void pm_batch_clear(struct pm_batch *batch);
 void pm_batch_free(struct pm_batch *batch);
 

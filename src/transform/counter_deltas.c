@@ -1,37 +1,13 @@
 #include "transform/counter_deltas.h"
 
-#include "format/sample.h"
+#include "transform/readings.h"
 
 struct counter_deltas {
 	struct pm_stage stage;
 	const struct pm_header *header;
-	struct pm_table last_values; /* by id */
-	struct pm_table by_thread;   /* a table like it for each thread, for inherited counters */
+	struct pm_readings readings;
 	PM_VECTOR(struct pm_record) records;
 };
-
-static void forget_thread(struct counter_deltas *deltas, uint32_t tid)
-{
-	struct pm_table *values = pm_table_pointer(&deltas->by_thread, tid);
-
-	if (values)
-		pm_table_free(values);
-	free(values);
-	pm_table_remove(&deltas->by_thread, tid);
-}
-
-/* NULL means no memory. */
-static struct pm_table *last_values_for(struct counter_deltas *deltas,
-					const struct pm_sample *sample)
-{
-	if (!(sample->event->attr.flags & PM_ATTR_INHERIT) ||
-	    !pm_event_has(sample->event, PM_SAMPLE_TID))
-		return &deltas->last_values;
-	union pm_table_value *slot = pm_table_add(&deltas->by_thread, (uint32_t)sample->origin.tid);
-	if (slot && !slot->pointer)
-		slot->pointer = calloc(1, sizeof(struct pm_table));
-	return slot ? slot->pointer : NULL;
-}
 
 static struct pm_error *split(struct counter_deltas *deltas, struct pm_record record,
 			      struct pm_batch *batch)
@@ -39,7 +15,7 @@ static struct pm_error *split(struct counter_deltas *deltas, struct pm_record re
 	struct pm_sample sample;
 
 	PM_TRY(pm_sample_decode(&record, &sample));
-	struct pm_table *last_values = last_values_for(deltas, &sample);
+	struct pm_table *last_values = pm_readings_of(&deltas->readings, &sample);
 	PM_TRY_ALLOC(last_values);
 	for (size_t i = 0; i < sample.counters.count; i++) {
 		struct pm_counter counter = pm_counter_at(&sample.counters, i);
@@ -76,7 +52,7 @@ static struct pm_error *next_batch(struct pm_stage *stage, struct pm_batch *batc
 			}
 			/* The next thread with this tid counts from 0. */
 			if (record->type == PM_RECORD_EXIT)
-				forget_thread(deltas, pm_fork_decode(record).tid);
+				pm_readings_forget(&deltas->readings, pm_fork_decode(record).tid);
 			PM_TRY_ALLOC(pm_vector_push(&deltas->records, *record));
 		}
 	} while (batch->records.count && !deltas->records.count);
@@ -88,15 +64,8 @@ static struct pm_error *next_batch(struct pm_stage *stage, struct pm_batch *batc
 static void destroy(struct pm_stage *stage)
 {
 	struct counter_deltas *deltas = PM_CONTAINER_OF(stage, struct counter_deltas, stage);
-	struct pm_table_entry *thread;
 
-	for (size_t position = 0; (thread = pm_table_next(&deltas->by_thread, &position));) {
-		if (thread->value.pointer)
-			pm_table_free(thread->value.pointer);
-		free(thread->value.pointer);
-	}
-	pm_table_free(&deltas->by_thread);
-	pm_table_free(&deltas->last_values);
+	pm_readings_free(&deltas->readings);
 	pm_vector_free(&deltas->records);
 	free(deltas);
 }
