@@ -367,6 +367,8 @@ const struct pm_value *pm_value_member(const struct pm_value *object, struct pm_
 {
 	static const struct pm_value empty;
 
-	pm_value_each(member, object) if (pm_bytes_equal(member->name, name)) return member;
+	pm_value_each(member, object)
+		if (pm_bytes_equal(member->name, name))
+			return member;
 	return &empty;
 }

@@ -149,12 +149,15 @@ static struct pm_error *end(struct pm_sink *sink)
 	struct hit_files *hits = HIT_FILES_OF(sink);
 	struct pm_listing *listing = &hits->listing;
 	PM_AUTO(free_files) file_list files = {0};
+	/* A hardware trace, which is not decoded here, can have been in any file. */
+	bool has_trace = pm_reader_facts(listing->run->reader)->aux_buffers.count;
 
 	for (size_t i = 0; i < hits->is_hit.count; i++) {
 		const struct pm_object *object = pm_system_object(listing->run->system, i);
 		struct listed_file file = {pm_bytes_of(object->path), &object->build_id};
 
-		PM_TRY_ALLOC(!hits->is_hit.items[i] || pm_vector_push(&files, file));
+		if (hits->is_hit.items[i] || (has_trace && object->build_id.size))
+			PM_TRY_ALLOC(pm_vector_push(&files, file));
 	}
 	PM_TRY(add_late_ids(&files, listing->run->header));
 	PM_TRY(put_files(&files, listing->json, &listing->text));

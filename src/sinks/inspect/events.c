@@ -10,8 +10,7 @@ static struct pm_error *read_pmus(struct pm_event_catalog *catalog)
 				&catalog->arena, &pmus));
 	if (!pmus)
 		return NULL;
-	pm_value_each(pmu, pmus)
-	{
+	pm_value_each(pmu, pmus) {
 		union pm_table_value *slot =
 			pm_table_add(&catalog->pmus, pm_value_get(pmu, "type")->number);
 
@@ -32,8 +31,7 @@ static struct pm_error *read_groups(struct pm_event_catalog *catalog)
 				&groups));
 	if (!groups)
 		return NULL;
-	pm_value_each(group, groups)
-	{
+	pm_value_each(group, groups) {
 		uint64_t leader = pm_value_get(group, "leader")->number;
 		uint64_t size = pm_value_get(group, "members")->number;
 		struct pm_bytes name = pm_value_get(group, "name")->text;

@@ -24,7 +24,8 @@ static void put_value(struct pm_json *json, struct pm_bytes name, const struct p
 		pm_json_bytes(json, key, value->text);
 	} else {
 		pm_json_open(json, key, value->kind == PM_VALUE_LIST ? '[' : '{');
-		pm_value_each(part, value) put_value(json, part->name, part);
+		pm_value_each(part, value)
+			put_value(json, part->name, part);
 		pm_json_close(json, value->kind == PM_VALUE_LIST ? "]" : "}");
 	}
 }

@@ -48,14 +48,14 @@ static void put(struct pm_buffer *out, const struct pm_value *value, const char 
 
 static void put_each(struct pm_buffer *out, const struct pm_value *list, const char *pattern)
 {
-	pm_value_each(item, list) put(out, item, pattern);
+	pm_value_each(item, list)
+		put(out, item, pattern);
 }
 
 /* The rest of a line, with commas between the items. */
 static void put_joined(struct pm_buffer *out, const struct pm_value *list, const char *pattern)
 {
-	pm_value_each(item, list)
-	{
+	pm_value_each(item, list) {
 		put(out, item, pattern);
 		pm_buffer_text(out, item->next ? ", " : "\n");
 	}
@@ -68,8 +68,7 @@ static void put_command_line(struct printer *printer, const struct pm_value *arg
 	struct pm_buffer *out = printer->out;
 
 	pm_buffer_text(out, "# cmdline : ");
-	pm_value_each(argument, arguments)
-	{
+	pm_value_each(argument, arguments) {
 		struct pm_bytes rest = argument->text;
 
 		for (const uint8_t *quote;
@@ -155,8 +154,7 @@ static void put_memory_topology(struct printer *printer, const struct pm_value *
 {
 	put(printer->out, topology,
 	    "# memory nodes (nr {node_count}, block size 0x{block_size:x}):\n");
-	pm_value_each(node, pm_value_get(topology, "nodes"))
-	{
+	pm_value_each(node, pm_value_get(topology, "nodes")) {
 		uint64_t size = pm_value_get(node, "bytes")->number;
 		const char *unit = "BKMG";
 
@@ -182,8 +180,7 @@ static void put_bpf_programs(struct printer *printer, const struct pm_value *pro
 
 	if (!programs->first)
 		pm_buffer_text(out, "# bpf_prog_info empty\n");
-	pm_value_each(program, programs)
-	{
+	pm_value_each(program, programs) {
 		const struct pm_value *functions = pm_value_get(program, "functions");
 
 		put(out, program, "# bpf_prog_info {id}:");
@@ -219,8 +216,7 @@ static void put_cpu_capabilities(struct printer *printer, const struct pm_value 
 
 static void put_pmu_capabilities(struct printer *printer, const struct pm_value *pmus)
 {
-	pm_value_each(pmu, pmus)
-	{
+	pm_value_each(pmu, pmus) {
 		put(printer->out, pmu, "# {pmu} pmu capabilities: ");
 		put_joined(printer->out, pm_value_get(pmu, "capabilities"), "{name}={value}");
 	}
@@ -274,16 +270,15 @@ static void put_cpu_domains(struct printer *printer, const struct pm_value *top)
 	put(out, top,
 	    "# schedstat version\t: {schedstat_version}\n# Maximum sched domains\t: "
 	    "{max_domains}\n");
-	pm_value_each(cpu, pm_value_get(top, "cpus"))
-	{
+	pm_value_each(cpu, pm_value_get(top, "cpus")) {
 		const struct pm_value *domains = pm_value_get(cpu, "domains");
 		size_t count = 0;
 
-		pm_value_each(domain, domains) count++;
+		pm_value_each(domain, domains)
+			count++;
 		put(out, cpu, "# cpu\t\t: {cpu}\n");
 		pm_buffer_printf(out, "# nr_domains\t: %zu\n", count);
-		pm_value_each(domain, domains)
-		{
+		pm_value_each(domain, domains) {
 			put(out, domain, "# Domain\t\t: {domain}\n");
 			if (pm_value_get(domain, "name")->kind == PM_VALUE_TEXT)
 				put(out, domain, "# Domain name      : {name}\n");

@@ -1,0 +1,137 @@
+#include "report_options.h"
+
+#include <strings.h>
+
+#include "weight_options.h"
+
+enum {
+	OPTION_CHILDREN = 0x100,
+	OPTION_NO_CHILDREN,
+	OPTION_GROUP,
+	OPTION_NO_GROUP,
+	OPTION_SHOW_PERIOD,
+	OPTION_PERCENT_LIMIT,
+	OPTION_PERCENTAGE,
+	OPTION_NO_CALL_GRAPH,
+};
+
+static const struct argp_option option_list[] = {
+	{"sort", 's', "KEYS",
+	 .doc = "A row for each comm, pid, tgid, cpu, dso, symbol, srcline or srcfile (default: "
+		"comm,dso,symbol; +KEYS adds to it)"},
+	{"children", OPTION_CHILDREN, .doc = "Count what a function calls too (the default)"},
+	{"no-children", OPTION_NO_CHILDREN, .doc = "Count only the sampled function"},
+	{"call-graph", 'g', "WORDS", OPTION_ARG_OPTIONAL,
+	 .doc = "Show stacks as graph, fractal, flat, folded or none; above a percentage and up to "
+		"a limit; caller or callee first; by function or srcline; with percent, period or "
+		"count (default: graph,0.5,function,percent)"},
+	{"no-call-graph", OPTION_NO_CALL_GRAPH, .doc = "The same as -g none"},
+	{"inverted", 'G', .doc = "The same as -g caller"},
+	{"show-nr-samples", 'n', .doc = "Add a column with the number of samples"},
+	{"show-total-period", OPTION_SHOW_PERIOD, .doc = "Add a column with the sum of weights"},
+	{"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT",
+	 .doc = "Leave out rows and branches below this share"},
+	{"group", OPTION_GROUP, .doc = "Show a group's events side by side (the default)"},
+	{"no-group", OPTION_NO_GROUP, .doc = "Show a table for each event"},
+	{"dsos", 'd', "LIST", .doc = "Only samples in these binaries"},
+	{"symbols", 'S', "LIST", .doc = "Only samples in these functions"},
+	{"percentage", OPTION_PERCENTAGE, "KIND",
+	 .doc = "Give shares of all samples ('absolute', the default) or of those that --comm, "
+		"--pid, --tid, --dsos and --symbols leave ('relative')"},
+	{0},
+};
+
+/* A list of names is written as one of commands is. */
+static struct pm_error *add_names(struct pm_interner *names, const char *text)
+{
+	struct pm_selection selection = {.comms = *names};
+	struct pm_error *error = pm_selection_add(&selection, PM_BY_COMM, text);
+
+	*names = selection.comms;
+	return error;
+}
+
+static struct pm_error *parse_percentage(struct pm_report_options *options, const char *text)
+{
+	options->relative = strcasecmp(text, "relative") == 0;
+	if (!options->relative && strcasecmp(text, "absolute") != 0)
+		return pm_error_new(PM_ERROR_USAGE,
+				    "--percentage takes absolute or relative, not '%s'", text);
+	return NULL;
+}
+
+static struct pm_error *parse_limit(struct pm_report_options *options, const char *text)
+{
+	PM_TRY(pm_error_wrap(pm_percent_parse(text, &options->least_percent), "--percent-limit"));
+	options->graph.least_percent = options->least_percent;
+	return NULL;
+}
+
+/* perf takes the next word as the value of -g, unless there is none or it is an option. */
+static const char *graph_words(const char *argument, struct argp_state *state)
+{
+	if (!argument && state->next < state->argc && *state->argv[state->next] != '-')
+		return state->argv[state->next++];
+	return argument ? argument : "";
+}
+
+static struct pm_error *apply_option(struct cli_report_tables *tables, int key, const char *text,
+				     struct argp_state *state)
+{
+	struct pm_report_options *options = &tables->options;
+
+	switch (key) {
+	case 's':
+		tables->has_sort = true;
+		return pm_sort_keys_parse(&options->keys, text);
+	case 'g':
+		return pm_graph_options_parse(&options->graph, graph_words(text, state));
+	case OPTION_NO_CALL_GRAPH:
+		options->graph.style = PM_GRAPH_NONE;
+		return NULL;
+	case 'G':
+		options->graph.order = PM_GRAPH_CALLER_FIRST;
+		return NULL;
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		options->children = key == OPTION_CHILDREN;
+		return NULL;
+	case OPTION_GROUP:
+	case OPTION_NO_GROUP:
+		options->groups = key == OPTION_GROUP;
+		return NULL;
+	case 'n':
+		options->show_samples = true;
+		return NULL;
+	case OPTION_SHOW_PERIOD:
+		options->show_period = true;
+		return NULL;
+	case OPTION_PERCENT_LIMIT:
+		return parse_limit(options, text);
+	case OPTION_PERCENTAGE:
+		return parse_percentage(options, text);
+	case 'd':
+		return pm_error_wrap(add_names(&options->modules, text), "--dsos");
+	default:
+		return pm_error_wrap(add_names(&options->symbols, text), "--symbols");
+	}
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct cli_report_tables *tables = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &tables->options.weight;
+	for (const struct argp_option *option = option_list; option->name; option++) {
+		if (option->key == key) {
+			tables->given = option->name;
+			return cli_option_result(state, apply_option(tables, key, argument, state));
+		}
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+static const struct argp_child children[] = {{.argp = &cli_weight_argp}, {0}};
+
+const struct argp cli_report_tables_argp = {option_list, parse_option, .children = children};

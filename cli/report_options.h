@@ -1,0 +1,14 @@
+/* The options of `report` that shape its tables. */
+#pragma once
+
+#include "session.h"
+#include "sinks/report/report.h"
+
+struct cli_report_tables {
+	struct pm_report_options options;
+	bool has_sort;
+	const char *given; /* the name of one of these options that was given, or NULL */
+};
+
+/* List it among a parser's children. Its input is a struct cli_report_tables. */
+extern const struct argp cli_report_tables_argp;

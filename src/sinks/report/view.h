@@ -1,0 +1,35 @@
+/* A profile as a report's options see it: which threads, and which places, count as the same. */
+#pragma once
+
+#include "sinks/report/columns.h"
+
+/* Set the first four, and leave the rest as zeros. */
+struct pm_view {
+	const struct pm_profile *profile;
+	const struct pm_report_options *options;
+	bool children;	   /* a row sums the stacks that pass through it too */
+	bool caller_first; /* the order of frames in a call graph */
+
+	/* Each location's frames, innermost first, and then the location as a sample's ip. */
+	PM_VECTOR(struct pm_place_in_code) places;
+	uint32_t *first_place; /* by location, and one more for the end */
+	/* Those that the sort keys cannot tell apart have the same class. */
+	uint32_t *thread_classes, *place_classes;
+	/* For each thread, the one of its class whose name a row shows. */
+	uint32_t *named_threads;
+	/* For each place, the first one that is the same node in a call graph. */
+	uint32_t *graph_places;
+};
+
+struct pm_error *pm_view_build(struct pm_view *view);
+void pm_view_free(struct pm_view *view);
+
+/* The symbol that was sampled, with the line of the innermost frame. */
+static inline uint32_t pm_view_sampled_place(const struct pm_view *view,
+					     const struct pm_profile_stack *stack)
+{
+	return view->first_place[stack->locations[0] + 1] - 1;
+}
+
+/* Whether the filters let the stack through. */
+bool pm_view_selects(const struct pm_view *view, const struct pm_profile_stack *stack);
