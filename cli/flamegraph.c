@@ -1,8 +1,27 @@
-/* Placeholder. */
+/* The short form of `data convert --to-flamegraph`. */
 #include "commands.h"
+#include "profile_options.h"
+
+static const struct argp_option option_list[] = {
+	{"output", 'o', "FILE",
+	 .doc = "Write FILE, which is a picture if it ends in .svg. Without it, the page is "
+		"flamegraph.html, and an earlier one becomes flamegraph.html.old"},
+	{0},
+};
+
+static const struct argp argp = {
+	.options = option_list,
+	.parser = cli_parse_single_summary,
+	.doc = "Draw a recording as a flame graph: one page that works offline.",
+	.children = cli_profile_children,
+};
 
 struct pm_error *cli_flamegraph(struct cli_session *session, int argc, char **argv)
 {
-	(void)session, (void)argc, (void)argv;
-	return pm_error_new(PM_ERROR_USAGE, "not built yet");
+	struct cli_single_summary options = {
+		.output = {.path = "flamegraph.html", .keeps_old = true}};
+
+	cli_parse(session, &argp, &options, cli_profile_groups, 0, argc, argv);
+	options.output.summary.format = cli_flame_graph_format(options.output.path);
+	return cli_summaries_run(session, &options.profile, &options.output, 1);
 }

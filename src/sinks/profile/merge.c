@@ -276,13 +276,16 @@ static void free_merge(struct merge *merge)
 }
 
 struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
-					  const struct pm_header *header,
-					  struct pm_tally *const *tallies, size_t count)
+					  const struct pm_run *run, struct pm_tally *const *tallies,
+					  size_t count)
 {
 	PM_AUTO(free_merge) struct merge merge = {.builder = builder};
 	uint64_t first_time = UINT64_MAX, last_time = 0;
+	const char *input;
 
-	PM_TRY(pm_event_set_add(&builder->events, header));
+	PM_TRY(keep_name(&builder->profile, pm_reader_facts(run->reader)->name, &input));
+	PM_TRY_ALLOC(pm_vector_push(&builder->profile.inputs, input));
+	PM_TRY(pm_event_set_add(&builder->events, run->header));
 	PM_TRY_ALLOC(pm_vector_reserve(&merge.sources, count));
 	for (size_t i = 0; i < count; i++) {
 		if (!tallies[i] || !tallies[i]->sums.count)
@@ -346,6 +349,7 @@ void pm_profile_builder_free(struct pm_profile_builder *builder)
 {
 	struct pm_profile *profile = &builder->profile;
 
+	pm_vector_free(&profile->inputs);
 	pm_vector_free(&profile->events);
 	pm_vector_free(&profile->threads);
 	pm_vector_free(&profile->modules);

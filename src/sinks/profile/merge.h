@@ -20,8 +20,8 @@ void pm_profile_builder_free(struct pm_profile_builder *builder);
 
 /* Adds a run. A worker that had no batch has a NULL tally. */
 struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
-					  const struct pm_header *header,
-					  struct pm_tally *const *tallies, size_t count);
+					  const struct pm_run *run, struct pm_tally *const *tallies,
+					  size_t count);
 
 /* Lists the events, with the totals of the stacks that are left. */
 struct pm_error *pm_profile_builder_finish(struct pm_profile_builder *builder);

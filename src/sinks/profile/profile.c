@@ -10,7 +10,6 @@ struct profile_sink {
 	struct pm_profile_options options;
 	struct pm_focus patterns;
 	struct pm_profile_builder builder;
-	int32_t runs;
 
 	const struct pm_run *run;
 	struct pm_symbolizer *symbolizer;
@@ -62,7 +61,8 @@ static struct pm_error *process(struct pm_sink *sink, const struct pm_batch *bat
 	struct pm_tally **tally = &self->tallies[worker];
 
 	if (!*tally)
-		PM_TRY(pm_tally_create(&self->options, self->runs, self->symbolizer, tally));
+		PM_TRY(pm_tally_create(&self->options, self->builder.profile.inputs.count,
+				       self->symbolizer, tally));
 	return pm_tally_add_batch(*tally, batch, self->batch_numbers[slot]);
 }
 
@@ -70,10 +70,8 @@ static struct pm_error *end(struct pm_sink *sink)
 {
 	struct profile_sink *self = self_of(sink);
 
-	PM_TRY(pm_profile_builder_merge(&self->builder, self->run->header, self->tallies,
-					self->workers));
+	PM_TRY(pm_profile_builder_merge(&self->builder, self->run, self->tallies, self->workers));
 	release_run(self);
-	self->runs++;
 	return NULL;
 }
 

@@ -105,6 +105,7 @@ struct pm_profile_stack {
 struct pm_profile {
 	enum pm_weight weight;
 	unsigned details;
+	PM_VECTOR(const char *) inputs; /* their names */
 	PM_VECTOR(struct pm_profile_event) events;
 	PM_VECTOR(struct pm_profile_thread) threads;
 	PM_VECTOR(struct pm_profile_module) modules;

@@ -1,0 +1,85 @@
+#include "sinks/profile/summary.h"
+
+#include "sinks/profile/output_sink.h"
+
+bool pm_summary_shows_event(const struct pm_summary *summary, const struct pm_profile_event *event)
+{
+	return event->samples && (!summary->compares || event->inputs > 1);
+}
+
+uint32_t pm_summary_choose_event(const struct pm_summary *summary, const struct pm_output *output)
+{
+	const struct pm_profile_event *chosen = NULL;
+	size_t others = 0;
+
+	pm_vector_each(event, &summary->profile->events) {
+		if (!pm_summary_shows_event(summary, event))
+			continue;
+		others += chosen != NULL;
+		chosen = chosen ?: event;
+	}
+	if (others)
+		pm_warn(summary->monitor,
+			"%s holds one event, so it has %s, the first of %zu with samples; --event "
+			"chooses another",
+			output->name, chosen->name, others + 1);
+	return chosen ? chosen - summary->profile->events.items : 0;
+}
+
+void pm_summary_title(const struct pm_summary *summary, struct pm_buffer *title)
+{
+	const struct pm_profile *profile = summary->profile;
+
+	pm_buffer_text(title, profile->inputs.items[0]);
+	if (profile->inputs.count == 2)
+		pm_buffer_printf(title, " %s %s", summary->compares ? "to" : "and",
+				 profile->inputs.items[1]);
+	else if (profile->inputs.count > 2)
+		pm_buffer_printf(title, " and %zu more", profile->inputs.count - 1);
+}
+
+const char *pm_summary_unit(const struct pm_summary *summary, const struct pm_profile_event *event)
+{
+	if (summary->profile->weight == PM_WEIGHT_SAMPLES)
+		return "samples";
+	return event->is_time ? "ns" : "events";
+}
+
+/* An empty picture, or an empty table of changes, would pass for an answer. */
+static struct pm_error *check_events(const struct pm_summary *summary)
+{
+	const struct pm_profile_event *sampled = NULL;
+	PM_AUTO(pm_buffer_free) struct pm_buffer title = {0};
+
+	pm_vector_each(event, &summary->profile->events) {
+		if (pm_summary_shows_event(summary, event))
+			return NULL;
+		if (event->samples)
+			sampled = sampled ?: event;
+	}
+	pm_summary_title(summary, &title);
+	if (sampled)
+		return pm_error_new(PM_ERROR_USAGE,
+				    "%s: the two have no event in common; only one recorded %s",
+				    pm_buffer_string(&title), sampled->name);
+	return pm_error_new(PM_ERROR_USAGE, "%s: there are no samples, or none is selected",
+			    pm_buffer_string(&title));
+}
+
+static struct pm_error *write_checked(const void *source, struct pm_output *output)
+{
+	const struct pm_summary *summary = source;
+
+	PM_TRY(check_events(summary));
+	return summary->format->write(summary, output);
+}
+
+struct pm_error *pm_summary_plan(struct pm_plan *plan, const struct pm_summary *summary,
+				 const char *path, enum pm_existing existing)
+{
+	static const struct pm_output_format text = {write_checked, false};
+	static const struct pm_output_format binary = {write_checked, true};
+
+	return pm_output_sink_plan(plan, summary->format->is_binary ? &binary : &text, summary,
+				   path, existing);
+}
