@@ -1,0 +1,153 @@
+"""Each compiler profile is what its tool makes of the recording by itself."""
+
+import platform
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from support import Recording
+from support.profiles import Binary, compile_program
+
+pytestmark = [pytest.mark.native,
+              pytest.mark.skipif(platform.machine() != "x86_64", reason="the walk reads x86 code")]
+
+LIBRARY = 0x7f0000001000
+PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"
+LAYOUTS = {"pie": ["-pie", "-fPIE"], "fixed": ["-no-pie", "-fno-pie"], "lld": ["-fuse-ld=lld"]}
+
+
+def walk(binary, bias, chance):
+    """The branches of a random walk from main() to its return, as (from, to, mispredicted)."""
+    listing = re.findall(r"^ +(\w+):\t(\S+) *(\w*)(.*)", binary.run("objdump", "-d", "--no-show-raw-insn"),
+                         re.MULTILINE)
+    code = {int(at, 16): (name, target, rest, int(following[0], 16))
+            for (at, name, target, rest), following in zip(listing, listing[1:])}
+    at, returns = binary.symbols["main"], []
+    yield LIBRARY, bias + at, 0
+    while True:
+        name, target, rest, following = code[at]
+        if name == "ret" and not returns:
+            yield bias + at, LIBRARY + 2, 0
+            return
+        if name == "jmp" and "*" in rest:
+            yield bias + at, LIBRARY + 0x100, 0
+            at = returns.pop()
+            yield LIBRARY + 0x107, bias + at, 0
+        elif name in ("call", "ret", "jmp") or (name[0] == "j" and chance.random() < 0.6):
+            returns += [following] * (name == "call")
+            source, at = at, returns.pop() if name == "ret" else int(target, 16)
+            yield bias + source, bias + at, int(name[0] == "j" and chance.random() < 0.2)
+        else:
+            at = following
+
+
+def sampled_walks(binary, event="event cycles sample=+branch_stack branch_type=any,user"):
+    recording = Recording(event, attr_size=112)
+    bias = binary.map_into(recording, 0x555500000000)
+    recording.mmap2(start=LIBRARY, len=0x1000, file="/lib/library.so")
+    chance = random.Random(3)
+    branches = [branch for _ in range(10) for branch in walk(binary, bias, chance)]
+    for _ in range(200):
+        end = chance.randrange(16, len(branches))
+        stack = branches[end - 16:end][::-1]
+        recording.sample(ip=stack[0][1], branch_stack=["/".join(map(str, b)) for b in stack])
+    return recording
+
+
+@pytest.fixture
+def program(tool, request):
+    layout = getattr(request, "param", "pie")
+    if layout == "lld":
+        tool("ld.lld")
+    return Binary(compile_program(tool("gcc"), "collatz", "-O1", *LAYOUTS[layout]))
+
+
+@pytest.fixture
+def convert(perfmill, program, build):
+    def run(option):
+        build(sampled_walks(program), "perf.data")
+        perfmill("convert", option, "ours", "--binary", program.path)
+        return Path("ours").read_text()
+    return run
+
+
+def blocks(text):
+    lines, found = text.split(), []
+    while lines:
+        count = int(lines[0])
+        found.append(set(lines[1:1 + count]))
+        lines = lines[1 + count:]
+    return found
+
+
+@pytest.mark.parametrize("program", ["pie", "fixed"], indirect=True)
+def test_autofdo(convert, program, tool):
+    ours = convert("--to-autofdo")
+    tool("sample_merger")(f"--binary={program.path}", "--profile=perf.data", "--output_file=theirs")
+    assert blocks(ours) == blocks(Path("theirs").read_text())[:3] and all(blocks(ours))
+
+    def gcov(profile, profiler):
+        tool("create_gcov")(f"--binary={program.path}", f"--profile={profile}", "--gcov=out.gcov",
+                            f"--profiler={profiler}", "--gcov_version=1")
+        return tool("dump_gcov")("--gcov_version=1", "out.gcov").stdout
+    assert gcov("ours", "text") == gcov("perf.data", "perf")
+    assert re.search(r"count_steps total:[1-9].*next_number total:[1-9]", gcov("ours", "text"), re.S)
+
+
+@pytest.mark.parametrize("program", LAYOUTS, indirect=True)
+def test_profgen(convert, program, tool, perf):
+    ours = convert("--to-profgen")
+
+    def profgen(*options):
+        tool("llvm-profgen-19")(f"--binary={program.path}", "--output=out", "--format=text", *options)
+        return Path("out").read_text()
+    assert blocks(ours) == blocks(profgen("--perfdata=perf.data", "--skip-symbolization"))
+    symbolized = profgen("--unsymbolized-profile=ours")
+    assert symbolized == profgen("--perfdata=perf.data")
+    assert re.search(r"^count_steps:[1-9]\d*:[1-9]", symbolized, re.MULTILINE)
+
+
+@pytest.mark.parametrize("program", LAYOUTS, indirect=True)
+def test_bolt(convert, program, tool, perf):
+    convert("--to-bolt")
+
+    def perf2bolt(*options):
+        tool(PERF2BOLT)(program.path, "-o", "out", *options)
+        return sorted(Path("out").read_text().splitlines())
+    ours = perf2bolt("-pa", "-p", "ours")
+    assert ours == perf2bolt("-p", "perf.data")
+    assert any(re.fullmatch(r"1 main \w+ 1 count_steps/\S+ 0 0 [1-9]\d*", line) for line in ours)
+
+
+def test_inputs_are_merged_by_build_id(perfmill, program, build):
+    main = program.symbols["main"]
+    for name, base, file in (("a", 0x555500000000, "/srv/one"), ("b", 0x566600000000, "/opt/two")):
+        recording = Recording("event cycles sample=+branch_stack", big_endian=name == "b")
+        at = program.map_into(recording, base, file=file) + main
+        recording.sample(ip=at, branch_stack=f"{at + 9}/{at}/1,{at + 5}/{at + 7}")
+        build(recording, name)
+    assert perfmill("convert", "-ia", "-ib", "--to-bolt=-", "--binary", program.path).lines == [
+        f"B {main + 5:x} {main + 7:x} 2 0", f"B {main + 9:x} {main:x} 2 2",
+        f"F {main + 7:x} {main + 9:x} 2"]
+
+
+def test_what_would_give_a_wrong_profile_is_refused(perfmill, program, build, tool):
+    def refusal(recording, binary=program.path):
+        return perfmill.fails("convert", "-i", build(recording), "--to-bolt=out", "--binary", binary)
+
+    Path("other").mkdir()
+    rebuilt = compile_program(tool("gcc"), "collatz", "-O2", output="other/collatz")
+    assert "its build id differs" in refusal(sampled_walks(program), rebuilt)
+    assert "no sample is in" in refusal("sample ip=0x1000")
+    assert "needs every taken branch" in refusal(
+        sampled_walks(program, "event cycles sample=+branch_stack branch_type=call_stack"))
+    assert __file__ in refusal("sample", __file__)
+
+    plain = Recording()
+    plain.sample(ip=program.map_into(plain, 0x555500000000) + program.symbols["main"])
+    assert "perf record -b" in refusal(plain)
+    result = perfmill("convert", "-i", build(plain), "--to-autofdo=-", "--binary", program.path)
+    assert result.lines == ["0", "1", f"{program.symbols['main']:x}:1", "0"]
+    assert "--use_lbr=false" in result.stderr and not Path("out").exists()
