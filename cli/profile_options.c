@@ -118,12 +118,23 @@ const struct pm_summary_format *cli_flame_graph_format(const char *path)
 							 : &pm_flame_page_format;
 }
 
+static struct pm_error *run_each_input(struct cli_session *session)
+{
+	pm_vector_each(path, &session->inputs) {
+		PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+
+		PM_TRY(cli_open(session, *path, &reader));
+		PM_TRY(pm_plan_run(&session->plan, reader));
+	}
+	return pm_plan_finish(&session->plan);
+}
+
 struct pm_error *cli_summaries_run(struct cli_session *session, struct pm_profile_options *options,
 				   struct cli_summary *summaries, size_t count)
 {
 	PM_TRY(cli_summaries_plan(session, options, summaries, count));
 	PM_TRY(cli_itrace_plan(session, CLI_ITRACE_FOR_STACKS));
-	PM_TRY(cli_run_all(session));
+	PM_TRY(session->inputs.count > 1 ? run_each_input(session) : cli_run(session));
 	cli_summaries_say(session, summaries, count);
 	return NULL;
 }
