@@ -31,13 +31,6 @@ static void forward_signals(void)
 		sigaction(forwarded_signals[i], &action, NULL);
 }
 
-/* This program may ignore these, and another would inherit that. */
-static void restore_signals(void)
-{
-	(void)signal(SIGPIPE, SIG_DFL);
-	(void)signal(SIGXFSZ, SIG_DFL);
-}
-
 struct pm_error *cli_launcher_path(char **ret)
 {
 	*ret = realpath("/proc/self/exe", NULL);
@@ -61,7 +54,6 @@ struct pm_error *cli_launch_workload(char **argv)
 	if (!argv[1] || dup2(fd, STDOUT_FILENO) < 0)
 		return pm_error_new(PM_ERROR_USAGE, "%s is for record's own use", argv[0]);
 	close(fd);
-	restore_signals();
 	execvp(argv[1], argv + 1);
 	return pm_error_system("cannot run '%s'", argv[1]);
 }
@@ -132,7 +124,6 @@ struct pm_error *cli_recorder_start(const struct cli_record_arguments *arguments
 		/* If this process is killed, perf ends the recording in good order. */
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		dup2(stream_fd, STDOUT_FILENO);
-		restore_signals();
 		sigprocmask(SIG_SETMASK, &usual, NULL);
 		cli_become_perf(command.words.items);
 	}

@@ -1,6 +1,8 @@
 #include "format/header_records.h"
 
 #define EVENT_UPDATE_NAME 2
+#define MISC_OFFSET 4
+#define SIZE_OFFSET 6
 #define COMPRESSION_ZSTD 1
 
 static size_t padding_of(struct pm_bytes body)
@@ -29,11 +31,19 @@ struct pm_error *pm_attr_record_encode(const struct pm_event *event, bool swap,
 struct pm_error *pm_feature_record_encode(unsigned id, struct pm_bytes body, bool swap,
 					  struct pm_buffer *out)
 {
-	size_t start = pm_record_start(out, PM_RECORD_FEATURE, padded_misc(body), swap);
+	/* perf tells the versions of this one apart by their length, and fails on padding. */
+	bool is_padded = id != PM_FEATURE_CPU_TOPOLOGY;
+	size_t start = pm_record_start(out, PM_RECORD_FEATURE,
+				       is_padded ? padded_misc(body) : PM_MISC_PADDED, swap);
 
 	pm_buffer_u64(out, id, swap);
 	pm_buffer_bytes(out, body);
-	return pm_record_end(out, start, swap);
+	PM_TRY(pm_record_end(out, start, swap));
+	if (!is_padded) {
+		out->size -= padding_of(body);
+		pm_store16(out->data + start + SIZE_OFFSET, out->size - start, swap);
+	}
+	return NULL;
 }
 
 struct pm_error *pm_features_end_encode(unsigned end_id, bool swap, struct pm_buffer *out)
@@ -60,12 +70,22 @@ struct pm_error *pm_tracing_record_encode(struct pm_bytes tracing_data, bool swa
 struct pm_error *pm_event_name_record_encode(const struct pm_event *event, bool swap,
 					     struct pm_buffer *out)
 {
-	size_t start = pm_record_start(out, PM_RECORD_EVENT_UPDATE, 0, swap);
+	size_t start = pm_record_start(out, PM_RECORD_EVENT_UPDATE, PM_MISC_FROM_HEADER, swap);
 
 	pm_buffer_u64(out, EVENT_UPDATE_NAME, swap);
-	pm_buffer_u64(out, event->ids.items[0], swap);
+	pm_buffer_u64(out, event->ids.count ? event->ids.items[0] : 0, swap);
 	pm_record_put_text(out, start, pm_bytes_of(event->name));
 	return pm_record_end(out, start, swap);
+}
+
+void pm_build_id_record_encode(struct pm_bytes entry, bool swap, struct pm_buffer *out)
+{
+	uint16_t misc = pm_load16(entry.data + MISC_OFFSET, swap);
+	size_t start = out->size;
+
+	pm_buffer_bytes(out, entry);
+	if (!out->failed)
+		pm_store16(out->data + start + MISC_OFFSET, misc | PM_MISC_FROM_HEADER, swap);
 }
 
 struct pm_error *pm_auxtrace_encode(const struct pm_auxtrace *trace, bool swap,

@@ -15,6 +15,18 @@ static inline size_t pm_padding_in(uint16_t misc)
 	return misc & PM_MISC_PADDED ? misc >> PM_MISC_PADDING_SHIFT & 7 : 0;
 }
 
+/*
+ * In the misc field of a BUILD_ID or EVENT_UPDATE record, which perf also ignores: the record only
+ * carries a part of the header through a pipe, and a rewrite puts that part back.
+ */
+#define PM_MISC_FROM_HEADER 0x4000
+
+static inline bool pm_record_is_from_header(const struct pm_record *record)
+{
+	return (record->type == PM_RECORD_BUILD_ID || record->type == PM_RECORD_EVENT_UPDATE) &&
+	       pm_record_misc(record) & PM_MISC_FROM_HEADER;
+}
+
 /* The largest record whose size is a multiple of 8. */
 #define PM_ALIGNED_RECORD_SIZE_LIMIT (PM_RECORD_SIZE_LIMIT / 8 * 8)
 #define PM_PIPE_FEATURE_SIZE_LIMIT (PM_ALIGNED_RECORD_SIZE_LIMIT - PM_RECORD_HEADER_SIZE - 8)
@@ -29,9 +41,11 @@ struct pm_error *pm_features_end_encode(unsigned end_id, bool swap, struct pm_bu
 /* The tracing data follows the record. */
 struct pm_error *pm_tracing_record_encode(struct pm_bytes tracing_data, bool swap,
 					  struct pm_buffer *out);
-/* The event must have an id. */
+/* The event must have an id, or be the first, for which id 0 stands. */
 struct pm_error *pm_event_name_record_encode(const struct pm_event *event, bool swap,
 					     struct pm_buffer *out);
+/* `entry` is one of the BUILD_ID feature's. */
+void pm_build_id_record_encode(struct pm_bytes entry, bool swap, struct pm_buffer *out);
 /* The trace is the caller's to append. */
 struct pm_error *pm_auxtrace_encode(const struct pm_auxtrace *trace, bool swap,
 				    struct pm_buffer *out);

@@ -50,20 +50,30 @@ static struct pm_error *encode_features(struct pm_writer *writer, struct pm_buff
 	return NULL;
 }
 
-/* For the events that no EVENT_DESC record names: those that come late, or all of very many. */
+/* perf settles on a name from the attr before it reads EVENT_DESC, except for a tracepoint. */
+static bool needs_name_record(const struct pm_event *event, bool is_in_event_desc)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer from_attr = {0};
+
+	if (!event->is_named || (!event->ids.count && event->index))
+		return false;
+	if (event->attr.type == PM_TYPE_TRACEPOINT)
+		return !is_in_event_desc;
+	pm_event_default_name(event, &from_attr);
+	return strcmp(event->name, pm_buffer_string(&from_attr)) != 0;
+}
+
 static struct pm_error *encode_names(struct pm_writer *writer, struct pm_buffer *out)
 {
 	const struct pm_header *header = &writer->header;
+	bool is_in_event_desc =
+		!writer->has_started &&
+		header->features.bodies[PM_FEATURE_EVENT_DESC].size <= PM_PIPE_FEATURE_SIZE_LIMIT;
 
-	if (!writer->has_started &&
-	    header->features.bodies[PM_FEATURE_EVENT_DESC].size <= PM_PIPE_FEATURE_SIZE_LIMIT)
-		return NULL;
-	for (size_t i = writer->events_written; i < header->events.count; i++) {
-		const struct pm_event *event = header->events.items[i];
-
-		if (event->is_named && event->ids.count)
-			PM_TRY(pm_event_name_record_encode(event, writer->options.swap, out));
-	}
+	for (size_t i = writer->events_written; i < header->events.count; i++)
+		if (needs_name_record(header->events.items[i], is_in_event_desc))
+			PM_TRY(pm_event_name_record_encode(header->events.items[i],
+							   writer->options.swap, out));
 	return NULL;
 }
 
@@ -79,10 +89,10 @@ struct pm_error *pm_writer_describe_pipe(struct pm_writer *writer)
 	for (size_t i = writer->events_written; i < header->events.count; i++)
 		PM_TRY(pm_attr_record_encode(header->events.items[i], writer->options.swap, &out));
 	PM_TRY(encode_features(writer, &out));
-	while (writer->file_ids_written < writer->file_ids.atoms.count)
-		pm_buffer_bytes(
-			&out,
-			pm_atom_bytes(writer->file_ids.atoms.items[writer->file_ids_written++]));
+	for (; writer->file_ids_written < writer->file_ids.atoms.count; writer->file_ids_written++)
+		pm_build_id_record_encode(
+			pm_atom_bytes(writer->file_ids.atoms.items[writer->file_ids_written]),
+			writer->options.swap, &out);
 	PM_TRY(encode_names(writer, &out));
 	writer->events_written = header->events.count;
 	return pm_writer_put_buffer(writer, &out);

@@ -1,5 +1,6 @@
 #include "sinks/perf_data/sink.h"
 
+#include "format/header_records.h"
 #include "transform/editor.h"
 
 /* A batch on its way out. */
@@ -30,7 +31,6 @@ struct perf_data_sink {
 	size_t traces_taken;
 
 	/* What commits keep track of. */
-	bool lists_build_ids;
 	uint64_t last_time, last_time_at_round;
 	uint64_t first_sample_time, last_sample_time;
 	struct pm_perf_data_totals totals;
@@ -59,10 +59,7 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 	if (self->writer)
 		return pm_error_new(PM_ERROR_USAGE, "perf.data can be written from one input only");
 	self->run = run;
-	self->is_ordered = run->needs & (PM_NEED_ORDER | PM_NEED_STRICT_ORDER);
-	/* The BUILD_ID records that open a stream are its form of the feature. */
-	self->lists_build_ids = !writes_pipe(self) && (self->options.lists_build_ids ||
-						       run->header->container == PM_CONTAINER_PIPE);
+	self->is_ordered = run->needs & PM_NEED_ORDER;
 	self->first_sample_time = UINT64_MAX;
 	PM_TRY_ALLOC(self->slots = calloc(run->slots, sizeof(*self->slots)));
 	self->slot_count = run->slots;
@@ -214,10 +211,18 @@ static struct pm_error *put_traces(struct perf_data_sink *self, const struct slo
 	return NULL;
 }
 
-static struct pm_error *list_build_id(struct perf_data_sink *self, const struct pm_record *record)
+static bool belongs_in_header(const struct perf_data_sink *self, const struct pm_record *record)
 {
-	struct pm_file_id file = pm_file_id_decode(record);
+	return pm_record_is_from_header(record) ||
+	       (record->type == PM_RECORD_BUILD_ID && self->options.lists_build_ids);
+}
 
+static struct pm_error *put_in_header(struct perf_data_sink *self, const struct pm_record *record)
+{
+	/* The events have their names already. */
+	if (record->type != PM_RECORD_BUILD_ID)
+		return NULL;
+	struct pm_file_id file = pm_file_id_decode(record);
 	return pm_writer_add_file_id(self->writer, &file);
 }
 
@@ -229,16 +234,15 @@ static struct pm_error *put_mixed(struct perf_data_sink *self, const struct slot
 	for (size_t i = 0; i < slot->count; i++) {
 		const struct pm_record *record = &slot->records[i];
 		bool is_trace = record->type == PM_RECORD_AUXTRACE;
-		bool is_listed = record->type == PM_RECORD_BUILD_ID && self->lists_build_ids;
+		bool is_listed = belongs_in_header(self, record);
 		bool follows_traces =
 			self->is_ordered && record->time && next_trace < slot->traces.count;
 
-		self->lists_build_ids &= is_listed || self->options.lists_build_ids;
 		if (!is_trace && !is_listed && !follows_traces)
 			continue;
 		PM_TRY(pm_writer_put(self->writer, slot->records + written, i - written));
 		written = follows_traces ? i : i + 1;
-		PM_TRY(is_listed ? list_build_id(self, record)
+		PM_TRY(is_listed ? put_in_header(self, record)
 				 : put_traces(self, slot, &next_trace,
 					      is_trace ? record->position : UINT64_MAX));
 	}
@@ -261,12 +265,10 @@ static struct pm_error *commit(struct pm_sink *sink, const struct pm_batch *batc
 	struct perf_data_sink *self = self_of(sink);
 	const struct slot *slot = &self->slots[slot_index];
 
-	if (slot->has_recorders_records || slot->traces.count) {
+	if (slot->has_recorders_records || slot->traces.count)
 		PM_TRY(put_mixed(self, slot));
-	} else {
-		self->lists_build_ids &= self->options.lists_build_ids;
+	else
 		PM_TRY(pm_writer_put(self->writer, slot->records, slot->count));
-	}
 	self->totals.samples += slot->samples;
 	self->first_sample_time = PM_MIN(self->first_sample_time, slot->first_sample_time);
 	self->last_sample_time = PM_MAX(self->last_sample_time, slot->last_sample_time);
