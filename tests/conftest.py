@@ -51,12 +51,16 @@ def clean_environment(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, tmp_path_factory, monkeypatch):
-    """The test's own HOME. Its working directory is tmp_path."""
+def home(request, tmp_path, tmp_path_factory, monkeypatch):
+    """The test's own HOME. Its working directory is tmp_path, kept if the test fails."""
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(path))
     monkeypatch.chdir(tmp_path)
-    return path
+    failures = request.session.testsfailed
+    yield path
+    # Some tests write hundreds of megabytes, and pytest would keep those of three runs.
+    if request.session.testsfailed == failures:
+        shutil.rmtree(tmp_path, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -128,6 +128,10 @@ def test_a_count_that_overruns_its_sample(refusal, field):
     assert "offset" in refusal(recording.to_bytes())
 
 
+def test_a_time_that_no_ctf_reader_can_hold(refusal):
+    assert "offset" in refusal(Recording("sample\nsample time=0x9000000000000000").to_bytes())
+
+
 @pytest.mark.parametrize("offset, value", [
     (16, 0), (16, 8), (16, 1 << 62), (24, 1 << 62), (32, 1 << 62), (32, 0), (248, 1 << 60)],
     ids=["no attr size", "tiny attr", "huge attr", "attrs' offset", "attrs' size", "no attrs",

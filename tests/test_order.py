@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import Recording
+from support.ctf import read_trace
 
 NO_CPU = "event cycles sample=ip,tid,time"
 SHAPES = ["rounds", "no rounds", "late records", "overwrite"]
@@ -115,20 +116,36 @@ def test_threads_and_budget_do_not_change_a_large_trace(perfmill, build, home, c
     assert traces[0] == traces[1] == traces[2]
 
 
-@pytest.mark.parametrize("container, compress", [("v2", 0), ("pipe", 0), ("v2", 1),
-                                                 ("directory", 1)])
-@pytest.mark.parametrize("shape", [
-    dict(cpus=1024, per_buffer=500, buffers=4, rounds=False),
-    dict(cpus=4, per_buffer=500000, buffers=1),
-    dict(cpus=4, per_buffer=500000, buffers=1, backward=True),
-], ids=["no rounds", "huge round", "overwrite"])
-def test_memory_is_bounded(peak_mib, build, shape, container, compress):
-    """The records take 112 MB."""
+def test_records_later_than_a_stream_waits_keep_their_times(perfmill, babeltrace2, build):
+    recording = Recording("event cycles sample=time,cpu,raw")
+    for start in range(1000, 3000, 100):
+        recording.bulk("sample", 20, cpu=3, time=range(start, start + 100), raw=bytes(50000))
+        recording.round()
+    recording.add("sample cpu=3 time=900\nsample cpu=3 time=1050\nsample cpu=3 time=5000")
+    perfmill("convert", "-i", "-", "--to-ctf", "out.ctf", input=recording.to_bytes("pipe"))
+    times = [time for time in range(1000, 3000) if time % 100 < 20] + [900, 1050, 5000]
+    assert [(event.time, event.cpu) for event in read_trace("out.ctf")] == [
+        (time, 3) for time in sorted(times)]
+
+
+NO_ROUNDS = dict(cpus=1024, per_buffer=256, buffers=8, rounds=False)
+HUGE_ROUND = dict(cpus=4, per_buffer=2**19, buffers=1)
+SHAPES_OF_117_MB = {"no rounds": NO_ROUNDS, "huge round": HUGE_ROUND,
+                    "overwrite": HUGE_ROUND | dict(backward=True),
+                    "large rounds": dict(cpus=256, per_buffer=1024, buffers=8)}
+
+
+@pytest.mark.parametrize("name, container, compress", [
+    *((name, container, 0) for name in SHAPES_OF_117_MB for container in ("v2", "pipe")),
+    ("no rounds", "directory", 1), ("huge round", "v2", 1)])
+def test_memory_is_bounded(peak_mib, build, name, container, compress):
+    shape = SHAPES_OF_117_MB[name]
     path = build(busy_cpus(**shape), container=container, compress=compress)
     piped = container == "pipe"
-    peak = peak_mib("convert", "-i", "-" if piped else path, "--to-ctf", "out.ctf",
+    # That many threads are the default on a large machine.
+    peak = peak_mib("convert", "-j", 64, "-i", "-" if piped else path, "--to-ctf", "out.ctf",
                     input=path if piped else None, prefix=FEW_FILES)
     assert peak <= 64
     streams = list(Path("out.ctf").glob("perf_stream_*"))
     assert len(streams) == shape["cpus"]
-    assert sum(stream.stat().st_size for stream in streams) >= 2 * 10**6 * 44
+    assert sum(stream.stat().st_size for stream in streams) >= 2**21 * 44
