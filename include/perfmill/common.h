@@ -45,7 +45,7 @@ struct perfmill_bytes {
 PERFMILL_API const char *perfmill_escape(char *buffer, size_t buffer_size, const char *text,
 					 size_t text_size);
 
-/* Either may be NULL. They run on the thread that called the library. */
+/* Either may be NULL. One runs at a time: on the calling thread, or any during a conversion. */
 struct perfmill_callbacks {
 	size_t size;
 	/* The message is safe to print. */

@@ -188,16 +188,26 @@ static bool belongs_in_slice(const struct filter_stage *self, const struct pm_re
 	}
 }
 
-/* Decoding a hardware trace takes all the switches and maps, and the trace cannot be cut. */
-static bool holds_trace(const struct filter_stage *self)
+static bool holds_trace(struct pm_reader *reader)
 {
-	return self->run->header->features.present[PM_FEATURE_AUXTRACE] ||
-	       pm_reader_facts(self->run->reader)->aux_buffers.count;
+	return pm_reader_header(reader)->features.present[PM_FEATURE_AUXTRACE] ||
+	       pm_reader_facts(reader)->aux_buffers.count;
+}
+
+struct pm_error *pm_filter_refuse_trace(struct pm_reader *reader)
+{
+	if (!holds_trace(reader))
+		return NULL;
+	return pm_error_new(
+		PM_ERROR_USAGE,
+		"%s: filters cannot cut a hardware trace; decode it with `inject --itrace`",
+		pm_reader_facts(reader)->name);
 }
 
 static struct pm_error *filter_batch(struct filter_stage *self, struct pm_batch *batch)
 {
-	bool cuts_sideband = self->makes_slice && !holds_trace(self);
+	/* Decoding a trace takes all the switches and maps. */
+	bool cuts_sideband = self->makes_slice && !holds_trace(self->run->reader);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < batch->records.count; i++) {

@@ -20,3 +20,6 @@ struct pm_filter {
 
 /* Adds a filter that lets everything through. The plan owns it. */
 struct pm_error *pm_filter_plan(struct pm_plan *plan, struct pm_filter **ret);
+
+/* For a slice that would keep a hardware trace undecoded. A stream shows one only as it is read. */
+struct pm_error *pm_filter_refuse_trace(struct pm_reader *reader);

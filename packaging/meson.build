@@ -1,0 +1,72 @@
+# What `make install` and `make deb` deliver. Both libraries are made of the command's own objects.
+version_script = meson.current_source_dir() / 'libperfmill.map'
+public_includes = include_directories('../include')
+
+# The command links some libraries statically, to start sooner. Their archives are not position-
+# independent, and a program that links them too must not get two copies.
+shared_dependencies = []
+foreach library : library_dependencies
+  is_listed = library.type_name() == 'pkgconfig'
+  shared_dependencies += is_listed ? dependency(library.name(), static: false) : library
+endforeach
+
+libperfmill_shared = shared_library(
+  'perfmill',
+  objects: libperfmill.extract_all_objects(recursive: true),
+  dependencies: shared_dependencies,
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+
+# The internal archive is a thin one, which only points at the objects.
+static_library('perfmill', objects: libperfmill.extract_all_objects(recursive: true), install: true)
+
+install_subdir('../include/perfmill', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(
+  libperfmill_shared,
+  description: 'Reads, writes and converts Linux perf.data recordings',
+)
+
+documents = get_option('datadir') / 'doc/perfmill'
+install_data('../LICENSE', install_dir: documents, rename: 'copyright')
+install_subdir('../docs', install_dir: documents)
+install_subdir('../examples', install_dir: documents)
+if fs.exists('../README.md')
+  install_data('../README.md', install_dir: documents)
+endif
+
+# Off the default PATH, so that installing never changes what `perf` means.
+foreach alias : ['perf', 'perf_to_profile']
+  install_symlink(
+    alias,
+    install_dir: get_option('libexecdir') / 'perfmill',
+    pointing_to: '../..' / get_option('bindir') / 'perfmill',
+  )
+endforeach
+
+meson.add_install_script(
+  find_program('python3'),
+  '-B',
+  files('write_manuals.py'),
+  perfmill,
+  get_option('datadir'),
+)
+
+# Programs that know only the public API. The tests and the benchmark run them.
+foreach source : [
+  '../examples/count_samples.c',
+  '../examples/print_stacks.c',
+  '../examples/convert_to_ctf.c',
+  '../tests/api/drive_api.c',
+]
+  executable(
+    fs.stem(source),
+    source,
+    include_directories: public_includes,
+    link_with: libperfmill_shared,
+  )
+endforeach
