@@ -5,9 +5,17 @@ public_includes = include_directories('../include')
 # The command links some libraries statically, to start sooner. Their archives are not position-
 # independent, and a program that links them too must not get two copies.
 shared_dependencies = []
+# Flags, not Requires.private, with which pkg-config would demand every library's headers.
+static_link_needs = []
+pkg_config = find_program('pkg-config', 'pkgconf')
 foreach library : library_dependencies
-  is_listed = library.type_name() == 'pkgconfig'
-  shared_dependencies += is_listed ? dependency(library.name(), static: false) : library
+  if library.type_name() == 'pkgconfig'
+    shared_dependencies += dependency(library.name(), static: false)
+    static_link_needs += run_command(pkg_config, '--static', '--libs', library.name(), check: true).stdout().split()
+  else
+    shared_dependencies += library
+    static_link_needs += library
+  endif
 endforeach
 
 libperfmill_shared = shared_library(
@@ -28,6 +36,7 @@ install_subdir('../include/perfmill', install_dir: get_option('includedir'))
 
 import('pkgconfig').generate(
   libperfmill_shared,
+  libraries_private: static_link_needs,
   description: 'Reads, writes and converts Linux perf.data recordings',
 )
 
@@ -52,7 +61,7 @@ meson.add_install_script(
   find_program('python3'),
   '-B',
   files('write_manuals.py'),
-  perfmill,
+  get_option('bindir'),
   get_option('datadir'),
 )
 

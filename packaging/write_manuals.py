@@ -70,9 +70,10 @@ def install(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def main(perfmill: str, data_folder: str) -> None:
-    share = Path(os.environ["MESON_INSTALL_DESTDIR_PREFIX"], data_folder)
-    program, *commands = read_all(perfmill)
+def main(program_folder: str, data_folder: str) -> None:
+    prefix = Path(os.environ["MESON_INSTALL_DESTDIR_PREFIX"])
+    share = prefix / data_folder
+    program, *commands = read_all(str(prefix / program_folder / "perfmill"))
     for page in [program, *commands]:
         source = "\n".join(manual(page, commands)) + "\n"
         install(share / f"man/man1/{title(page)}.1",
