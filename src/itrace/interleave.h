@@ -1,0 +1,22 @@
+/* Merges the samples of every queue with the recording's own records. */
+#pragma once
+
+#include "itrace/trace.h"
+
+/* Set the first two, and leave the rest as zeros. */
+struct pm_interleaver {
+	struct pm_trace *trace;
+	struct pm_trace_decoder *decoder;
+	struct pm_spool_cursor records;
+	struct pm_queue_head *heads;
+	size_t *order; /* the queues, earliest first */
+	uint64_t to_skip;
+	uint64_t watermark;
+};
+
+struct pm_error *pm_interleaver_start(struct pm_interleaver *interleaver,
+				      const struct pm_spool *records);
+
+/* As a stage's next(). */
+struct pm_error *pm_interleaver_next(struct pm_interleaver *interleaver, struct pm_batch *batch);
+void pm_interleaver_free(struct pm_interleaver *interleaver);

@@ -1,0 +1,135 @@
+#include "itrace/pt/chunk.h"
+
+/*
+ * perf's rule for a period of time. An instruction takes one tick. While tracing is continuous, the
+ * first instruction in each period is a sample. After a stop, a period that began meanwhile has
+ * none, and until one has begun so, the samples come a tick early.
+ */
+static uint64_t instructions_to_sample(struct pm_pt_carry *carry, uint64_t ticks,
+				       unsigned block_length)
+{
+	uint64_t now = carry->clock, next_period = (now + 1) & ~(ticks - 1);
+	bool is_early = !carry->is_continuous;
+
+	if (!carry->is_continuous && next_period > carry->sampled) {
+		carry->sampled = next_period;
+		carry->is_continuous = true;
+		is_early = next_period + ticks - (now + 1) <= block_length;
+	}
+	uint64_t due = carry->sampled + ticks - is_early;
+
+	return due > now ? due - now : 1;
+}
+
+/* Finds the samples among steps that no timing packet parts. */
+static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			   const struct pm_pt_step *step, const struct pm_pt_step *end)
+{
+	uint64_t ticks = chunk->setup->ticks;
+
+	for (uint32_t count = step->instructions; count < end->instructions;) {
+		uint64_t wait = instructions_to_sample(
+			carry, ticks, carry->is_continuous ? 0 : step->first->count);
+		uint64_t run = PM_MIN(wait, end->instructions - count);
+
+		carry->clock += run;
+		count += run;
+		if (run < wait)
+			break;
+		uint64_t period = carry->clock & ~(ticks - 1);
+
+		carry->sampled = period > carry->sampled ? period : carry->sampled + ticks;
+		if (!pm_vector_push(&chunk->due_list, count))
+			return false;
+	}
+	return true;
+}
+
+static void carry_stacks(const struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			 struct pm_pt_part *part, size_t stay)
+{
+	struct pm_stacks *stacks = chunk->stays.items[stay]->stacks;
+	size_t keep = chunk->setup->trace->options->branch_stack_size;
+
+	/* After a gap in the trace, they would mislead. */
+	if (stacks->trace_start != carry->trace_start)
+		pm_stacks_clear(stacks);
+	stacks->trace_start = carry->trace_start;
+	pm_stacks_clear(&part->before);
+	pm_stacks_join(&part->before, stacks, keep);
+	pm_stacks_join(stacks, &part->summary, keep);
+	chunk->failed |= stacks->failed || part->before.failed;
+}
+
+static void carry_sample(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			 struct pm_pt_mark *mark)
+{
+	if (!chunk->setup->walks_code)
+		chunk->setup->trace->has_decoded = true;
+	if (mark->event != PM_TRACE_SYNTHESIZED + PM_SYNTHESIZED_CBR)
+		return;
+	if ((uint8_t)mark->head == carry->bus_ratio)
+		mark->kind = PM_PT_MARK_NOTHING;
+	carry->bus_ratio = (uint8_t)mark->head;
+}
+
+static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
+{
+	const struct pm_pt_setup *setup = chunk->setup;
+	const struct pm_pt_step *from = chunk->steps.items;
+	struct pm_pt_part *part = chunk->parts.items;
+
+	pm_vector_each(mark, &chunk->marks) {
+		const struct pm_pt_step *to = chunk->steps.items + mark->step;
+
+		if (setup->ticks && !sample_by_time(carry, chunk, from, to))
+			chunk->failed = true;
+		from = to;
+		if (mark->kind == PM_PT_MARK_CLOCK)
+			carry->clock = mark->value;
+		else if (mark->kind == PM_PT_MARK_STOP)
+			carry->is_continuous = false;
+		else if (mark->kind == PM_PT_MARK_TASK && setup->keeps_stacks)
+			carry_stacks(carry, chunk, part++, mark->value);
+		else if (mark->kind == PM_PT_MARK_SAMPLE)
+			carry_sample(carry, chunk, mark);
+		else if (mark->kind == PM_PT_MARK_ERROR)
+			setup->trace->errors++;
+	}
+}
+
+static bool note_missing(struct pm_trace *trace, const struct pm_binary *binary)
+{
+	pm_vector_each(known, &trace->missing)
+		if (*known == binary)
+			return true;
+	return pm_vector_push(&trace->missing, binary);
+}
+
+struct pm_error *pm_pt_carry(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
+{
+	const struct pm_pt_setup *setup = chunk->setup;
+
+	PM_TRY_ALLOC(!chunk->failed);
+	uint32_t instructions = pm_pt_chunk_instructions(chunk);
+
+	if (chunk->is_first) {
+		carry->is_continuous = false;
+		carry->trace_start = chunk->position;
+	}
+	chunk->first_time = PM_MAX(carry->last_time, chunk->start_tsc);
+	carry->last_time = PM_MAX(chunk->first_time, chunk->last_time);
+	chunk->last_due = -(int64_t)carry->since_sample;
+	chunk->due_list.count = 0;
+	carry_marks(carry, chunk);
+	PM_TRY_ALLOC(!chunk->failed);
+	carry->since_sample += instructions;
+	if (setup->period)
+		carry->since_sample %= setup->period;
+	else if (chunk->due_list.count)
+		carry->since_sample = instructions - *pm_vector_last(&chunk->due_list);
+	setup->trace->has_decoded |= instructions > 0;
+	pm_vector_each(binary, &chunk->missing)
+		PM_TRY_ALLOC(note_missing(setup->trace, *binary));
+	return NULL;
+}

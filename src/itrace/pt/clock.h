@@ -1,0 +1,39 @@
+/* The time in a trace, in ticks of the time stamp counter (TSC), from its timing packets. */
+#pragma once
+
+#include "format/trace.h"
+#include "itrace/pt/packet.h"
+
+struct pm_pt_clock {
+	const struct pm_trace_info *info;
+	unsigned mtc_shift; /* an MTC comes every 2^this ticks of the crystal */
+	uint64_t now;	    /* 0 until the first TSC */
+	uint64_t reference; /* a time near the trace's, for the byte that a TSC packet lacks */
+	uint64_t last_tsc;
+
+	bool has_crystal; /* a TMA has tied the crystal to the TSC */
+	bool mtc_is_partial;
+	uint8_t last_mtc;
+	uint64_t crystal_start, crystal_ticks;
+
+	unsigned bus_ratio;
+	bool follows_cycles; /* the packet before was a CYC */
+	uint64_t cycles_start, cycles;
+	double measured_cycle; /* in TSC ticks; negative if unknown */
+};
+
+/*
+ * Takes every packet but PAD; `rest` is what follows it. Gives true if the packet tells the time,
+ * even if that has not moved.
+ */
+bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *packet,
+		       const struct pm_pt_packets *rest);
+
+/* The likely time after more instructions, which are taken to last two cycles each. */
+uint64_t pm_pt_clock_estimate(const struct pm_pt_clock *clock, uint64_t instructions);
+
+/* The time nearest to `reference` with the 56 bits of a TSC packet. */
+PM_INLINE uint64_t pm_pt_widen_tsc(uint64_t tsc, uint64_t reference)
+{
+	return reference + pm_sign_extend(tsc - reference, 56);
+}

@@ -1,0 +1,332 @@
+/* Keeps the workers busy with the chunks that will be needed next. chunk.h has the plan. */
+#include "itrace/pt/decoder.h"
+
+#include <sys/mman.h>
+
+#include "itrace/pt/paths.h"
+#include "itrace/pt/stream.h"
+
+/* With a sample for every few branches, a chunk grows a hundredfold. */
+#define DENSE_CHUNK_SIZE (4 * PM_KIB)
+#define SPARSE_CHUNK_SIZE (32 * PM_KIB)
+#define DENSE_PERIOD 2000
+
+/* Bits of the event's config. The first says that the one for branches counts. */
+#define CONFIG_PASS_THROUGH PM_BIT(0)
+#define CONFIG_POWER_EVENTS PM_BIT(4)
+#define CONFIG_BRANCHES PM_BIT(13)
+#define MTC_PERIOD_LIMIT 15
+#define BUS_HZ 100000000
+
+struct queue {
+	struct pm_pt_stream stream;
+	struct pm_pt_carry carry;
+	struct pm_pt_chunk *first, *last; /* cut, and not yet handed on */
+	uint64_t next_instant;		  /* of the chunk that is not cut yet */
+};
+
+struct decoder {
+	struct pm_trace_decoder decoder;
+	struct pm_pt_setup setup;
+	struct pm_pool *pool;
+	size_t chunk_size;
+	struct pm_pt_paths *paths; /* for each worker */
+	size_t paths_size;
+	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
+	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
+	size_t lead;		   /* the limit of each */
+	struct queue queues[];
+};
+
+static struct decoder *decoder_of(const struct pm_pt_chunk *chunk)
+{
+	return PM_CONTAINER_OF(chunk->setup, struct decoder, setup);
+}
+
+static void run_walk(struct pm_job *job, unsigned worker)
+{
+	struct pm_pt_chunk *chunk = PM_CONTAINER_OF(job, struct pm_pt_chunk, job);
+	struct pm_pt_paths *paths = &decoder_of(chunk)->paths[worker];
+
+	paths->setup = chunk->setup;
+	pm_pt_walk(chunk, paths);
+	if (chunk->setup->keeps_stacks && !chunk->failed)
+		pm_pt_sum_up(chunk);
+}
+
+static void run_replay(struct pm_job *job, unsigned worker PM_UNUSED)
+{
+	pm_pt_replay(PM_CONTAINER_OF(job, struct pm_pt_chunk, job));
+}
+
+static void note_next_instant(struct decoder *self, size_t index)
+{
+	const struct pm_trace *trace = self->setup.trace;
+	struct queue *queue = &self->queues[index];
+	uint64_t instant = trace->queues.items[index].instant;
+
+	if (!trace->timeless && queue->stream.tsc)
+		instant = PM_MIN(pm_pt_tsc_to_ns(&trace->info, queue->stream.tsc), PM_INSTANT_END);
+	queue->next_instant =
+		queue->stream.has_ended ? UINT64_MAX : PM_MAX(queue->next_instant, instant);
+}
+
+static struct pm_pt_chunk *add_chunk(struct decoder *self, size_t index)
+{
+	struct queue *queue = &self->queues[index];
+	struct pm_pt_chunk *chunk = self->spare ? self->spare : calloc(1, sizeof(*chunk));
+
+	if (!chunk)
+		return NULL;
+	self->spare = chunk->next_in_queue;
+	chunk->setup = &self->setup;
+	chunk->writer.trace = self->setup.trace;
+	chunk->queue = index;
+	chunk->stream = &queue->stream;
+	chunk->instant = queue->next_instant;
+	chunk->next_in_queue = chunk->next_to_carry = NULL;
+	chunk->is_carried = false;
+	*(queue->first ? &queue->last->next_in_queue : &queue->first) = chunk;
+	return queue->last = chunk;
+}
+
+static struct pm_error *start_walk(struct decoder *self, size_t index)
+{
+	struct pm_trace *trace = self->setup.trace;
+	struct queue *queue = &self->queues[index];
+	struct pm_pt_chunk *chunk = add_chunk(self, index);
+
+	PM_TRY_ALLOC(chunk);
+	PM_TRY(pm_pt_stream_cut(&queue->stream, self->chunk_size, chunk));
+	note_next_instant(self, index);
+	uint64_t end = trace->timeless ? chunk->instant : queue->next_instant;
+
+	PM_TRY(pm_timeline_take(trace->timeline, index, end, &chunk->stays));
+	pm_timeline_forget(trace->timeline, index, queue->next_instant);
+	*(self->first_to_carry ? &self->last_to_carry->next_to_carry : &self->first_to_carry) =
+		chunk;
+	self->last_to_carry = chunk;
+	self->walking++;
+	chunk->job.run = run_walk;
+	pm_pool_submit(self->pool, &chunk->job);
+	return NULL;
+}
+
+/* Cuts chunks in the order of their starts, which is the order in which they will be asked for. */
+static struct pm_error *start_walks(struct decoder *self)
+{
+	while (self->walking < self->lead) {
+		size_t best = 0;
+
+		for (size_t i = 1; i < self->setup.trace->queues.count; i++)
+			if (self->queues[i].next_instant < self->queues[best].next_instant)
+				best = i;
+		if (self->queues[best].stream.has_ended)
+			break;
+		PM_TRY(start_walk(self, best));
+	}
+	return NULL;
+}
+
+static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
+{
+	chunk->handed = 0;
+	chunk->job.run = run_replay;
+	self->replaying++;
+	pm_pool_submit(self->pool, &chunk->job);
+}
+
+static struct pm_error *carry_next(struct decoder *self)
+{
+	struct pm_pt_chunk *chunk = self->first_to_carry;
+
+	self->first_to_carry = chunk->next_to_carry;
+	self->walking--;
+	pm_pool_wait(self->pool, &chunk->job);
+	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
+	chunk->is_carried = true;
+	pm_pt_replay_start(chunk);
+	submit_replay(self, chunk);
+	return start_walks(self);
+}
+
+static void retire_first(struct decoder *self, struct queue *queue)
+{
+	struct pm_pt_chunk *chunk = queue->first;
+
+	pm_pool_wait(self->pool, &chunk->job);
+	pm_timeline_release(self->setup.trace->timeline, &chunk->stays);
+	queue->first = chunk->next_in_queue;
+	chunk->next_in_queue = self->spare;
+	self->spare = chunk;
+}
+
+static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, struct pm_batch *batch)
+{
+	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
+	struct queue *queue = &self->queues[index];
+
+	if (!queue->first)
+		PM_TRY(start_walk(self, index));
+	struct pm_pt_chunk *chunk = queue->first;
+
+	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
+	PM_TRY(start_walks(self));
+	while (self->first_to_carry && (!chunk->is_carried || self->replaying < self->lead))
+		PM_TRY(carry_next(self));
+	if (!chunk->handed) {
+		pm_pool_wait(self->pool, &chunk->job);
+		self->replaying--;
+		PM_TRY(PM_TAKE(chunk->writer.error));
+		PM_TRY_ALLOC(!chunk->failed);
+	}
+	if (chunk->handed < chunk->writer.used)
+		pm_trace_swap_records(batch, &chunk->writer.batches.items[chunk->handed++]);
+	if (chunk->handed < chunk->writer.used)
+		return NULL;
+	if (pm_pt_replay_has_ended(chunk))
+		retire_first(self, queue);
+	else
+		submit_replay(self, chunk);
+	return NULL;
+}
+
+static uint64_t earliest(struct pm_trace_decoder *decoder, size_t index)
+{
+	const struct queue *queue =
+		&PM_CONTAINER_OF(decoder, struct decoder, decoder)->queues[index];
+
+	return queue->first ? queue->first->instant : queue->next_instant;
+}
+
+static void free_chunk(struct pm_pt_chunk *chunk)
+{
+	pm_buffer_free(&chunk->bytes);
+	pm_vector_free(&chunk->stays);
+	pm_vector_free(&chunk->steps);
+	pm_vector_free(&chunk->marks);
+	pm_vector_free(&chunk->missing);
+	pm_vector_each(part, &chunk->parts) {
+		pm_stacks_free(&part->summary);
+		pm_stacks_free(&part->before);
+	}
+	pm_vector_free(&chunk->parts);
+	pm_vector_free(&chunk->due_list);
+	pm_stacks_free(&chunk->replay.stacks);
+	pm_sample_writer_free(&chunk->writer);
+	free(chunk);
+}
+
+static void destroy(struct pm_trace_decoder *decoder)
+{
+	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
+
+	for (size_t i = 0; i < self->setup.trace->queues.count; i++) {
+		while (self->queues[i].first)
+			retire_first(self, &self->queues[i]);
+		pm_pt_stream_free(&self->queues[i].stream);
+	}
+	for (struct pm_pt_chunk *chunk; (chunk = self->spare); free_chunk(chunk))
+		self->spare = chunk->next_in_queue;
+	for (size_t i = 0; i < self->paths_size / sizeof(*self->paths); i++)
+		pm_arena_free(&self->paths[i].blocks);
+	if (self->paths_size)
+		munmap(self->paths, self->paths_size);
+	pm_pt_code_destroy(self->setup.code);
+	free(self);
+}
+
+static bool has_conversion(const struct pm_trace_info *info)
+{
+	return info->time_mult && info->time_mult <= UINT32_MAX && info->time_shift <= 32;
+}
+
+bool pm_pt_has_time(const struct pm_trace *trace)
+{
+	return trace->event->attr.config & trace->info.tsc_mask && trace->info.has_time_zero &&
+	       has_conversion(&trace->info);
+}
+
+/* Gives the period for the event's attr. */
+static uint64_t set_up_sampling(struct pm_pt_setup *setup)
+{
+	const struct pm_trace *trace = setup->trace;
+	const struct pm_itrace_options *options = trace->options;
+	uint64_t period = options->period;
+
+	if (options->unit == PM_PERIOD_NANOSECONDS && has_conversion(&trace->info))
+		period = PM_MIN(pm_pt_ns_to_ticks(&trace->info, period), (uint64_t)INT64_MAX);
+	if (!options->instructions || !setup->walks_code)
+		return period;
+	if (options->unit == PM_PERIOD_INSTRUCTIONS || !period)
+		setup->period = PM_MAX(period, 1);
+	else
+		setup->ticks = PM_BIT(63 - __builtin_clzll(period));
+	return period;
+}
+
+static void set_up_clocks(struct pm_pt_setup *setup)
+{
+	struct pm_trace_info *info = &setup->trace->info;
+	uint64_t mask = info->mtc_period_mask;
+
+	if (mask)
+		setup->mtc_shift =
+			(setup->trace->event->attr.config & mask) >> __builtin_ctzll(mask) &
+			MTC_PERIOD_LIMIT;
+	setup->needs_clock = !setup->trace->timeless || setup->ticks;
+	if (!has_conversion(info))
+		return;
+	uint64_t tsc_hz = pm_pt_ns_to_ticks(info, PM_NS_PER_SECOND);
+
+	if (!info->non_turbo_ratio)
+		info->non_turbo_ratio = (tsc_hz + BUS_HZ / 2) / BUS_HZ;
+	if (info->non_turbo_ratio)
+		setup->bus_khz = tsc_hz / info->non_turbo_ratio / 1000;
+}
+
+static struct pm_error *set_up(struct decoder *self)
+{
+	struct pm_pt_setup *setup = &self->setup;
+	struct pm_trace *trace = setup->trace;
+	const struct pm_itrace_options *options = trace->options;
+	uint64_t config = trace->event->attr.config;
+
+	setup->walks_code = !options->quickness &&
+			    (config & CONFIG_BRANCHES || !(config & CONFIG_PASS_THROUGH));
+	setup->keeps_stacks = options->chain_size || options->branch_stack_size;
+	uint64_t period = set_up_sampling(setup);
+
+	set_up_clocks(setup);
+	bool is_dense = options->branch_flow || (options->instructions && period < DENSE_PERIOD);
+
+	self->chunk_size = is_dense ? DENSE_CHUNK_SIZE : SPARSE_CHUNK_SIZE;
+	PM_TRY(pm_trace_add_events(trace, period, config & CONFIG_POWER_EVENTS));
+	return pm_pt_code_create(&setup->code);
+}
+
+struct pm_error *pm_pt_decoder_create(struct pm_trace *trace, struct pm_trace_decoder **ret)
+{
+	unsigned threads = pm_pool_threads(trace->run->pool);
+	struct decoder *self =
+		calloc(1, sizeof(*self) + trace->queues.count * sizeof(struct queue));
+
+	PM_TRY_ALLOC(self);
+	*ret = &self->decoder;
+	self->decoder = (struct pm_trace_decoder){earliest, next, destroy};
+	self->setup.trace = trace;
+	self->pool = trace->run->pool;
+	self->lead = 2 * threads - 1;
+	/* Fresh pages are aligned and zero, and cost nothing for a worker that never starts. */
+	self->paths = mmap(NULL, threads * sizeof(*self->paths), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	PM_TRY_ALLOC(self->paths != MAP_FAILED);
+	self->paths_size = threads * sizeof(*self->paths);
+	PM_TRY(set_up(self));
+	for (size_t i = 0; i < trace->queues.count; i++) {
+		PM_TRY(pm_pt_stream_open(&self->queues[i].stream, trace, &trace->queues.items[i]));
+		note_next_instant(self, i);
+		pm_timeline_forget(trace->timeline, i, self->queues[i].next_instant);
+	}
+	return NULL;
+}

@@ -1,0 +1,340 @@
+#include "itrace/pt/paths.h"
+
+#define NEVER UINT64_MAX
+/* A replay pauses when it has filled this many batches. */
+#define BATCH_LIMIT 16
+/* Other records can only come between samples where tracing stops, so a batch may end there. */
+#define SMALLEST_BATCH (16 * PM_KIB)
+#define STACK_FLOW (PM_FLOW_CALL | PM_FLOW_RETURN | PM_FLOW_TRACE_BEGIN)
+
+/* What one pass over a chunk does. A summary writes nothing. */
+struct pass {
+	struct pm_pt_chunk *chunk;
+	struct pm_pt_replay *at;
+	struct pm_stacks *stacks;
+	unsigned branch_flow;
+	unsigned history_size;
+	bool follows_calls;
+	bool is_summary;
+	bool swap;
+};
+
+PM_INLINE void update_time(struct pm_pt_chunk *chunk)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+	const struct pm_trace *trace = chunk->setup->trace;
+
+	if (PM_LIKELY(at->written == at->now))
+		return;
+	at->written = at->now;
+	if (trace->timeless)
+		return;
+	/* A damaged time can wrap around, and samples must stay in order. */
+	uint64_t time = pm_pt_tsc_to_ns(&trace->info, at->now);
+
+	pm_sample_writer_set_time(&chunk->writer, PM_MAX(time, chunk->writer.origin.time));
+}
+
+PM_INLINE void add_to_history(const struct pass *pass, uint64_t from, uint64_t to, unsigned flow)
+{
+	struct pm_branch branch;
+
+	pm_store64(&branch.from, from, pass->swap);
+	pm_store64(&branch.to, to, pass->swap);
+	pm_store64(&branch.flags,
+		   pm_branch_flag(!!(flow & PM_FLOW_IN_TX), PM_BRANCH_IN_TRANSACTION) |
+			   pm_branch_flag(!!(flow & PM_FLOW_TX_ABORT), PM_BRANCH_ABORT),
+		   pass->swap);
+	pm_stacks_add_branch(pass->stacks, pass->history_size, branch);
+}
+
+PM_INLINE void take_branch(const struct pass *pass, uint64_t from, uint64_t after, uint64_t to,
+			   unsigned flow)
+{
+	if (pass->history_size)
+		add_to_history(pass, from, to, flow);
+	if (pass->follows_calls && flow & STACK_FLOW)
+		pm_stacks_follow(pass->stacks, flow, after, to);
+	if (flow & pass->branch_flow) {
+		update_time(pass->chunk);
+		pm_sample_writer_put_branch(&pass->chunk->writer, from, to, flow);
+	}
+}
+
+static void put_sample(struct pm_pt_chunk *chunk, struct pm_decoded_sample sample)
+{
+	update_time(chunk);
+	pm_sample_writer_put(&chunk->writer, &sample, &chunk->replay.stacks);
+}
+
+static void find_next_due(struct pm_pt_chunk *chunk)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+
+	if (chunk->setup->period)
+		at->due = at->last_due + chunk->setup->period;
+	else if (at->due_index < chunk->due_list.count)
+		at->due = chunk->due_list.items[at->due_index++];
+	else
+		at->due = NEVER;
+}
+
+/* Writes the samples that are due in a block, up to the count `end`. The block starts at `count`.
+ */
+static void sample_block(struct pm_pt_chunk *chunk, const struct pm_pt_block *block, uint64_t ip,
+			 uint32_t count, uint32_t end, unsigned last_flow)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+
+	for (; at->due <= end; find_next_due(chunk)) {
+		unsigned index = at->due - count - 1;
+		bool is_last = index + 1 == block->count;
+
+		if (is_last &&
+		    (block->exit >= PM_PT_EXIT_CONDITION || last_flow & PM_FLOW_TRACE_END))
+			at->now = at->settled;
+		put_sample(chunk, (struct pm_decoded_sample){
+					  .event = PM_TRACE_INSTRUCTIONS,
+					  .ip = ip + pm_pt_block_offset(block, index),
+					  .period = at->due - at->last_due,
+					  .flow = is_last ? last_flow : at->transaction_flow,
+				  });
+		at->last_due = at->due;
+	}
+}
+
+/* A timing packet dates the branch of the packet after it, not the instructions that lead there. */
+PM_INLINE void replay_step(const struct pass *pass, const struct pm_pt_step *step)
+{
+	struct pm_pt_replay *at = pass->at;
+	const struct pm_pt_block *block = step->first, *caller = NULL;
+	uint32_t count = step->instructions, end = step[1].instructions;
+	unsigned extra_flow = at->transaction_flow | (step->ends_trace ? PM_FLOW_TRACE_END : 0);
+	uint64_t ip = step->ip, return_address = 0;
+	uint32_t bits = (uint32_t)step->bits << __builtin_clz(step->bits) << 1; /* oldest on top */
+
+	for (;;) {
+		uint32_t after = count + block->count;
+		unsigned exit = block->exit, flow = block->flow | extra_flow;
+		bool takes_bit = exit == PM_PT_EXIT_CONDITION || exit == PM_PT_EXIT_RETURN;
+		bool taken = exit == PM_PT_EXIT_CONDITION ? bits >> 31 || step->ends_trace
+							  : exit != PM_PT_EXIT_NONE;
+
+		if (PM_UNLIKELY(at->due <= after))
+			sample_block(pass->chunk, block, ip, count, PM_MIN(after, end), flow);
+		if (PM_UNLIKELY(after > end))
+			return;
+		if (exit >= PM_PT_EXIT_CONDITION || step->ends_trace)
+			at->now = at->settled;
+		uint64_t to =
+			exit == PM_PT_EXIT_RETURN ? return_address : ip + block->distance[taken];
+
+		to = after == end ? step->to : to;
+		if (taken)
+			take_branch(pass, ip + block->last, ip + block->distance[0], to, flow);
+		if (after == end)
+			return;
+		if (exit == PM_PT_EXIT_CALL) {
+			caller = block;
+			return_address = ip + block->distance[0];
+		}
+		block = exit == PM_PT_EXIT_RETURN && caller ? pm_pt_block_next(caller, false)
+							    : pm_pt_block_next(block, taken);
+		bits <<= takes_bit;
+		count = after;
+		ip = to;
+	}
+}
+
+static bool needs_history(const struct pass *pass, const struct pm_pt_mark *mark)
+{
+	if (pass->is_summary)
+		return mark->kind == PM_PT_MARK_TASK || mark->kind == PM_PT_MARK_END;
+	return mark->kind == PM_PT_MARK_SAMPLE && pass->chunk->setup->trace->events[mark->event];
+}
+
+/* The step that holds the instruction with this count, or the last, which holds none. */
+static size_t find_step(const struct pm_pt_chunk *chunk, size_t low, uint64_t count)
+{
+	const struct pm_pt_step *steps = chunk->steps.items;
+	size_t last = chunk->steps.count - 1, stride = 1;
+
+	for (; low + stride <= last && steps[low + stride].instructions < count; stride *= 2)
+		low += stride;
+	for (stride /= 2; stride; stride /= 2)
+		if (low + stride <= last && steps[low + stride].instructions < count)
+			low += stride;
+	return low;
+}
+
+/* Finds the next step that matters, and how far before it the history begins that it needs. */
+static void aim(const struct pass *pass)
+{
+	const struct pm_pt_chunk *chunk = pass->chunk;
+	const struct pm_pt_step *steps = chunk->steps.items;
+	struct pm_pt_replay *at = pass->at;
+
+	at->target = find_step(chunk, at->step, at->due);
+	if (pass->history_size) {
+		at->needy_mark = PM_MAX(at->needy_mark, at->mark);
+		while (at->needy_mark + 1 < chunk->marks.count &&
+		       !needs_history(pass, &chunk->marks.items[at->needy_mark]))
+			at->needy_mark++;
+		at->target = PM_MIN(at->target, chunk->marks.items[at->needy_mark].step);
+	}
+	if (at->target + 1 == chunk->steps.count && !pass->is_summary && pass->history_size &&
+	    !needs_history(pass, &chunk->marks.items[at->needy_mark])) {
+		at->resume = at->target;
+		return;
+	}
+	for (at->resume = at->target; at->resume > at->step; at->resume--)
+		if ((uint16_t)(steps[at->target].branches - steps[at->resume].branches) >=
+		    pass->history_size)
+			break;
+}
+
+static bool start_part(struct pass *pass, size_t stay)
+{
+	struct pm_pt_chunk *chunk = pass->chunk;
+	const struct pm_trace *trace = chunk->setup->trace;
+	size_t index = pass->at->part++;
+
+	if (pass->is_summary) {
+		struct pm_pt_part fresh = {.summary.is_summary = true};
+
+		if (index == chunk->parts.count && !pm_vector_push(&chunk->parts, fresh))
+			return false;
+		pass->stacks = &chunk->parts.items[index].summary;
+		pm_stacks_clear(pass->stacks);
+		return true;
+	}
+	pm_sample_writer_set_task(&chunk->writer, trace->queues.items[chunk->queue].cpu,
+				  chunk->stays.items[stay]->context);
+	if (chunk->setup->keeps_stacks) {
+		pm_stacks_clear(pass->stacks);
+		pm_stacks_join(pass->stacks, &chunk->parts.items[index].before, pass->history_size);
+	}
+	return true;
+}
+
+static void write_mark(struct pm_pt_chunk *chunk, const struct pm_pt_mark *mark)
+{
+	struct pm_sample_writer *writer = &chunk->writer;
+	unsigned flow = mark->flow || !mark->ip ? mark->flow : chunk->replay.transaction_flow;
+
+	if (mark->kind == PM_PT_MARK_SAMPLE) {
+		put_sample(chunk,
+			   (struct pm_decoded_sample){
+				   mark->event, mark->ip, 1, flow, {mark->head, mark->value}});
+	} else if (mark->kind == PM_PT_MARK_ERROR) {
+		update_time(chunk);
+		pm_sample_writer_put_error(writer, mark->head, mark->ip);
+	} else if (mark->kind == PM_PT_MARK_STOP && writer->batch &&
+		   writer->batch->data.size >= SMALLEST_BATCH && writer->used < BATCH_LIMIT / 2) {
+		pm_sample_writer_end_batch(writer, false);
+	}
+}
+
+PM_INLINE void replay_mark(struct pass *pass, const struct pm_pt_mark *mark)
+{
+	struct pm_pt_replay *at = pass->at;
+
+	switch (mark->kind) {
+	case PM_PT_MARK_CLOCK:
+		at->settled = PM_MAX(at->settled, mark->value);
+		break;
+	case PM_PT_MARK_ESTIMATE:
+		at->now = at->settled = PM_MAX(at->settled, mark->value);
+		break;
+	case PM_PT_MARK_TASK:
+		pass->chunk->failed |= !start_part(pass, mark->value);
+		break;
+	case PM_PT_MARK_TRANSACTION:
+		at->transaction_flow = mark->value ? PM_FLOW_IN_TX : 0;
+		break;
+	case PM_PT_MARK_BRANCH:
+		at->now = at->settled;
+		take_branch(pass, mark->ip, mark->ip, mark->value, mark->flow);
+		break;
+	case PM_PT_MARK_NOTHING:
+		break;
+	default:
+		at->now = at->settled;
+		if (!pass->is_summary)
+			write_mark(pass->chunk, mark);
+	}
+}
+
+PM_INLINE void run(struct pass pass)
+{
+	struct pm_pt_chunk *chunk = pass.chunk;
+	struct pm_pt_replay *at = pass.at;
+	bool skips = !pass.branch_flow && !pass.follows_calls;
+
+	while (at->mark < chunk->marks.count && chunk->writer.used < BATCH_LIMIT &&
+	       !chunk->failed) {
+		const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
+
+		if (at->step == mark->step) {
+			replay_mark(&pass, mark);
+			at->mark++;
+			continue;
+		}
+		if (skips && at->step >= at->target)
+			aim(&pass);
+		if (skips && at->step < at->resume) {
+			at->step = PM_MIN(at->resume, mark->step);
+			at->now = at->settled;
+		} else {
+			replay_step(&pass, &chunk->steps.items[at->step++]);
+		}
+	}
+}
+
+static struct pass plan_pass(struct pm_pt_chunk *chunk, bool is_summary)
+{
+	const struct pm_trace *trace = chunk->setup->trace;
+	bool keeps_stacks = chunk->setup->keeps_stacks;
+
+	return (struct pass){
+		.chunk = chunk,
+		.at = &chunk->replay,
+		.stacks = &chunk->replay.stacks,
+		.branch_flow = is_summary ? 0 : trace->options->branch_flow,
+		.history_size = keeps_stacks ? trace->options->branch_stack_size : 0,
+		.follows_calls = keeps_stacks && trace->options->chain_size,
+		.is_summary = is_summary,
+		.swap = trace->swap,
+	};
+}
+
+static void rewind_replay(struct pm_pt_chunk *chunk)
+{
+	chunk->replay = (struct pm_pt_replay){.stacks = chunk->replay.stacks, .due = NEVER};
+	pm_sample_writer_end_batch(&chunk->writer, true);
+}
+
+void pm_pt_sum_up(struct pm_pt_chunk *chunk)
+{
+	rewind_replay(chunk);
+	run(plan_pass(chunk, true));
+}
+
+void pm_pt_replay_start(struct pm_pt_chunk *chunk)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+
+	rewind_replay(chunk);
+	at->now = at->settled = chunk->first_time;
+	at->written = NEVER;
+	at->last_due = chunk->last_due;
+	chunk->writer.origin.time = 0;
+	find_next_due(chunk);
+}
+
+void pm_pt_replay(struct pm_pt_chunk *chunk)
+{
+	pm_sample_writer_end_batch(&chunk->writer, true);
+	run(plan_pass(chunk, false));
+	chunk->failed |= chunk->replay.stacks.failed;
+}
