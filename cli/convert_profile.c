@@ -92,16 +92,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static struct pm_error *plan_compiler_profiles(struct cli_session *session,
 					       const struct options *options)
 {
-	static const struct pm_output_format *const formats[] = {[AUTOFDO] = &pm_autofdo_format,
-								 [PROFGEN] = &pm_profgen_format,
-								 [BOLT] = &pm_bolt_format};
+	static pm_output_writer *const writers[] = {
+		[AUTOFDO] = pm_autofdo_write, [PROFGEN] = pm_profgen_write, [BOLT] = pm_bolt_write};
 	const struct pm_branch_counts *counts;
 
 	PM_TRY(pm_branch_counts_plan(&session->plan, options->paths[BINARY], &counts));
 	for (size_t i = AUTOFDO; i <= BOLT; i++) {
-		if (options->paths[i])
-			PM_TRY(pm_output_sink_plan(&session->plan, formats[i], counts,
-						   options->paths[i], cli_existing(session)));
+		struct pm_destination destination = {.path = options->paths[i],
+						     .existing = PM_EXISTING_REFUSE};
+
+		if (destination.path)
+			PM_TRY(cli_output_plan(session, writers[i], counts, destination));
 	}
 	return NULL;
 }

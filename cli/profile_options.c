@@ -54,6 +54,15 @@ const struct argp_child cli_profile_children[] = {{.argp = &argp}, {0}};
 const struct argp *const cli_profile_groups[] = {&cli_input_group, &cli_filter_group,
 						 &cli_symbols_group, &cli_itrace_group, NULL};
 
+struct pm_error *cli_output_plan(struct cli_session *session, pm_output_writer *write,
+				 const void *source, struct pm_destination destination)
+{
+	PM_TRY(cli_check_output(session, destination.path));
+	if (session->force)
+		destination.existing = PM_EXISTING_REPLACE;
+	return pm_output_sink_plan(&session->plan, write, source, &destination);
+}
+
 struct pm_error *cli_summaries_plan(struct cli_session *session, struct pm_profile_options *options,
 				    struct cli_summary *summaries, size_t count)
 {
@@ -71,14 +80,18 @@ struct pm_error *cli_summaries_plan(struct cli_session *session, struct pm_profi
 	PM_TRY(pm_profile_plan(&session->plan, options, &profile));
 
 	for (struct cli_summary *output = summaries; output < summaries + count; output++) {
-		bool backs_up = output->keeps_old && !session->force;
+		if (!output->path)
+			continue;
+		struct pm_destination destination = {
+			.path = output->path,
+			.existing = output->keeps_old ? PM_EXISTING_BACK_UP : PM_EXISTING_REFUSE,
+			.is_binary = output->summary.format->is_binary,
+			.fills_empty_file = output->fills_empty_file,
+		};
 
 		output->summary.profile = profile;
 		output->summary.monitor = &session->plan.monitor;
-		if (output->path)
-			PM_TRY(pm_summary_plan(&session->plan, &output->summary, output->path,
-					       backs_up ? PM_EXISTING_BACK_UP
-							: cli_existing(session)));
+		PM_TRY(cli_output_plan(session, pm_summary_write, &output->summary, destination));
 	}
 	return NULL;
 }
@@ -118,23 +131,12 @@ const struct pm_summary_format *cli_flame_graph_format(const char *path)
 							 : &pm_flame_page_format;
 }
 
-static struct pm_error *run_each_input(struct cli_session *session)
-{
-	pm_vector_each(path, &session->inputs) {
-		PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
-
-		PM_TRY(cli_open(session, *path, &reader));
-		PM_TRY(pm_plan_run(&session->plan, reader));
-	}
-	return pm_plan_finish(&session->plan);
-}
-
 struct pm_error *cli_summaries_run(struct cli_session *session, struct pm_profile_options *options,
 				   struct cli_summary *summaries, size_t count)
 {
 	PM_TRY(cli_summaries_plan(session, options, summaries, count));
 	PM_TRY(cli_itrace_plan(session, CLI_ITRACE_FOR_STACKS));
-	PM_TRY(session->inputs.count > 1 ? run_each_input(session) : cli_run(session));
+	PM_TRY(cli_run_all(session));
 	cli_summaries_say(session, summaries, count);
 	return NULL;
 }

@@ -18,6 +18,7 @@ struct cli_summary {
 	const char *path;	   /* NULL if it is not wanted */
 	struct pm_summary summary; /* the caller gives the format, and says whether it compares */
 	bool keeps_old; /* a file in its place becomes NAME.old, where it would need --force */
+	bool fills_empty_file; /* see struct pm_destination */
 };
 
 /* Adds one profile and its outputs to the plan, unless none is wanted. They must last. */
@@ -31,10 +32,9 @@ void cli_summaries_say(const struct cli_session *session, const struct cli_summa
 /* A picture for a name that ends in .svg, and otherwise a page. The path may be NULL. */
 const struct pm_summary_format *cli_flame_graph_format(const char *path);
 
-static inline enum pm_existing cli_existing(const struct cli_session *session)
-{
-	return session->force ? PM_EXISTING_REPLACE : PM_EXISTING_REFUSE;
-}
+/* Adds an output to the plan. With --force it replaces what is there, unless that is an input. */
+struct pm_error *cli_output_plan(struct cli_session *session, pm_output_writer *write,
+				 const void *source, struct pm_destination destination);
 
 /* For a command whose only outputs these are: plans them, reads every input and says so. */
 struct pm_error *cli_summaries_run(struct cli_session *session, struct pm_profile_options *options,

@@ -117,7 +117,8 @@ def test_bolt(convert, program, tool, perf):
         tool(PERF2BOLT)(program.path, "-o", "out", *options)
         return sorted(Path("out").read_text().splitlines())
     ours = perf2bolt("-pa", "-p", "ours")
-    assert ours == perf2bolt("-p", "perf.data")
+    if program.code_address == program.code_offset or not program.is_position_independent:
+        assert ours == perf2bolt("-p", "perf.data")  # by itself, it finds nothing in lld's layout
     assert any(re.fullmatch(r"1 main \w+ 1 count_steps/\S+ 0 0 [1-9]\d*", line) for line in ours)
 
 

@@ -81,7 +81,8 @@ def show(perfmill, browser):
         perfmill(*command, "--symfs", ".", "--to-flamegraph", "page.html")
         return Page(browser, "page.html")
     yield run
-    assert browser.get_log("browser") == [], "a script failed, or the page asked for something"
+    # A script that fails shows here, and so does a request that the page's policy refuses.
+    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 @pytest.fixture

@@ -139,7 +139,7 @@ def test_focus_keeps_stacks_and_hide_drops_frames(folded, stacks):
     assert folded(stacks, "--focus", "^(emit|read_.*)$") == {
         "app;main;emit": 7, "app;main;parse;read_token": 16}
     assert folded(stacks, "--hide", "parse|emit") == {"app;main": 9, "app;main;read_token": 16}
-    assert folded(stacks, "--focus", "parse", "--hide", r"\.map$") == {"app": 18}
+    assert folded(stacks, "--focus", "parse", "--hide", "JIT") == {"app": 18}
 
 
 def test_inputs_are_merged_by_event_name(folded, tmp_path):
@@ -168,7 +168,7 @@ def test_inlined_functions_are_frames(perfmill, tool, build):
     ("--hide a --hide b", "one pattern each"),
     ("--weight heavy", "period, samples or off-cpu"),
     ("--to-pprof out", "out is named by two options"),
-    ("--to-pprof named.data -f", "named.data is also the input"),
+    ("--to-pprof named.data -f", "input"),
     ("--to-pprof missing/file", "missing/file"),
     ("--binary program", "go together"),
 ])

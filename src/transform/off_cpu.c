@@ -4,6 +4,7 @@
 
 #include "format/sample.h"
 #include "format/thread_map.h"
+#include "transform/plain_transform.h"
 
 #define RECIPE "record with: perf record -e sched:sched_switch --switch-events -g COMMAND"
 
@@ -317,11 +318,6 @@ static struct pm_error *create_stage(PM_UNUSED struct pm_transform *transform, s
 	return NULL;
 }
 
-static void destroy_transform(struct pm_transform *transform)
-{
-	free(transform);
-}
-
 struct pm_error *pm_off_cpu_transform_create(struct pm_transform **ret)
 {
 	PM_TRY_ALLOC(*ret = malloc(sizeof(**ret)));
@@ -331,7 +327,7 @@ struct pm_error *pm_off_cpu_transform_create(struct pm_transform **ret)
 		 */
 		.needs = PM_NEED_SAMPLES | PM_NEED_STRICT_ORDER | PM_NEED_WHOLE_CHAINS,
 		.create_stage = create_stage,
-		.destroy = destroy_transform,
+		.destroy = pm_transform_free,
 	};
 	return NULL;
 }

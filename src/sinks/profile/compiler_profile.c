@@ -141,7 +141,7 @@ static void count_for_autofdo(struct text *self, const struct pm_branch_count *c
 		add_line(self, &self->branches, run->from, run->to, counted);
 }
 
-static struct pm_error *write_autofdo(const void *source, struct pm_output *output)
+struct pm_error *pm_autofdo_write(const void *source, struct pm_output *output)
 {
 	const struct pm_branch_counts *counts = source;
 	const struct pm_segment *code = first_code_segment(counts->elf);
@@ -165,7 +165,13 @@ static struct pm_error *write_autofdo(const void *source, struct pm_output *outp
 	return pm_output_drain(output, &self.out);
 }
 
-static struct pm_error *write_profgen(const void *source, struct pm_output *output)
+/* To llvm-profgen, the stubs that call other files are outside. */
+static bool profgen_address(const struct text *self, uint32_t place, uint64_t *address)
+{
+	return address_of(self, place, address) && !pm_elf_is_in_plt(self->counts->elf, *address);
+}
+
+struct pm_error *pm_profgen_write(const void *source, struct pm_output *output)
 {
 	const struct pm_branch_counts *counts = source;
 	uint64_t base =
@@ -176,13 +182,14 @@ static struct pm_error *write_profgen(const void *source, struct pm_output *outp
 	pm_vector_each(counted, &counts->runs) {
 		uint64_t from, to, end;
 
-		if (counted->run.marks & PM_MARK_SAMPLE || !address_of(&self, counted->run.to, &to))
+		if (counted->run.marks & PM_MARK_SAMPLE ||
+		    !profgen_address(&self, counted->run.to, &to))
 			continue;
 		/* A call from outside still counts as an entry to its function. */
-		if (!address_of(&self, counted->run.from, &from))
+		if (!profgen_address(&self, counted->run.from, &from))
 			from = PROFGEN_OUTSIDE_ADDRESS;
 		add_line(&self, &self.branches, from - base, to - base, counted);
-		if (has_range(&counted->run) && address_of(&self, counted->run.end, &end))
+		if (has_range(&counted->run) && profgen_address(&self, counted->run.end, &end))
 			add_line(&self, &self.ranges, to - base, end - base, counted);
 	}
 	put_counted_block(&self, &self.ranges, "-");
@@ -234,7 +241,7 @@ static void put_bolt_block(struct text *self, struct block *block, char kind)
 	}
 }
 
-static struct pm_error *write_bolt(const void *source, struct pm_output *output)
+struct pm_error *pm_bolt_write(const void *source, struct pm_output *output)
 {
 	const struct pm_branch_counts *counts = source;
 	PM_AUTO(free_text) struct text self = {.counts = counts};
@@ -260,7 +267,3 @@ static struct pm_error *write_bolt(const void *source, struct pm_output *output)
 	put_bolt_block(&self, &self.entered_ranges, 'f');
 	return pm_output_drain(output, &self.out);
 }
-
-const struct pm_output_format pm_autofdo_format = {.write = write_autofdo};
-const struct pm_output_format pm_profgen_format = {.write = write_profgen};
-const struct pm_output_format pm_bolt_format = {.write = write_bolt};

@@ -5,6 +5,6 @@
 #include "sinks/profile/output_sink.h"
 
 /* The source of each is a struct pm_branch_counts. */
-extern const struct pm_output_format pm_autofdo_format; /* for create_gcov --profiler=text */
-extern const struct pm_output_format pm_profgen_format; /* llvm-profgen --unsymbolized-profile */
-extern const struct pm_output_format pm_bolt_format;	/* perf2bolt -pa */
+pm_output_writer pm_autofdo_write; /* for create_gcov --profiler=text */
+pm_output_writer pm_profgen_write; /* for llvm-profgen --unsymbolized-profile */
+pm_output_writer pm_bolt_write;	   /* for perf2bolt -pa */

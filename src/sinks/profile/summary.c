@@ -1,7 +1,5 @@
 #include "sinks/profile/summary.h"
 
-#include "sinks/profile/output_sink.h"
-
 bool pm_summary_shows_event(const struct pm_summary *summary, const struct pm_profile_event *event)
 {
 	return event->samples && (!summary->compares || event->inputs > 1);
@@ -66,20 +64,10 @@ static struct pm_error *check_events(const struct pm_summary *summary)
 			    pm_buffer_string(&title));
 }
 
-static struct pm_error *write_checked(const void *source, struct pm_output *output)
+struct pm_error *pm_summary_write(const void *source, struct pm_output *output)
 {
 	const struct pm_summary *summary = source;
 
 	PM_TRY(check_events(summary));
 	return summary->format->write(summary, output);
-}
-
-struct pm_error *pm_summary_plan(struct pm_plan *plan, const struct pm_summary *summary,
-				 const char *path, enum pm_existing existing)
-{
-	static const struct pm_output_format text = {write_checked, false};
-	static const struct pm_output_format binary = {write_checked, true};
-
-	return pm_output_sink_plan(plan, summary->format->is_binary ? &binary : &text, summary,
-				   path, existing);
 }

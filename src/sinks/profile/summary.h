@@ -1,7 +1,7 @@
 /* The outputs that are made from a profile. */
 #pragma once
 
-#include "base/output.h"
+#include "sinks/profile/output_sink.h"
 #include "sinks/profile/profile.h"
 
 /* What to show, and how. */
@@ -30,9 +30,8 @@ extern const struct pm_summary_format pm_diff_text_format, pm_diff_json_format;
 /* The details for a comparison, in any format. Names of threads may differ between two builds. */
 #define PM_PROFILE_FOR_COMPARISON (PM_PROFILE_CALLERS | PM_PROFILE_INLINES | PM_PROFILE_INPUTS)
 
-/* Adds a sink, after the profile's, that writes one output. The summary must last. */
-struct pm_error *pm_summary_plan(struct pm_plan *plan, const struct pm_summary *summary,
-				 const char *path, enum pm_existing existing);
+/* Its source is a struct pm_summary. */
+pm_output_writer pm_summary_write;
 
 /* The rest is for the formats. */
 
