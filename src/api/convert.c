@@ -86,7 +86,11 @@ static struct pm_error *plan_summary(struct conversion *conversion,
 
 	*summary = (struct pm_summary){.format = format, .monitor = &conversion->plan.monitor};
 	PM_TRY(pm_profile_plan(&conversion->plan, &options, &summary->profile));
-	return pm_summary_plan(&conversion->plan, summary, conversion->path, conversion->existing);
+
+	struct pm_destination destination = {.path = conversion->path,
+					     .existing = conversion->existing,
+					     .is_binary = summary->format->is_binary};
+	return pm_output_sink_plan(&conversion->plan, pm_summary_write, summary, &destination);
 }
 
 static struct pm_error *plan_output(struct conversion *conversion)
