@@ -33,6 +33,12 @@
 #define PM_UNUSED __attribute__((unused))
 #define PM_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/*
+ * The last member of a structure that threads each change one of, side by side in an array. Without
+ * it they take a shared cache line from each other at every write.
+ */
+#define PM_CACHE_PADDING char cache_padding[128]
+
 /* Calls `release(&variable)` when the variable leaves scope. */
 #define PM_AUTO(release) __attribute__((cleanup(release)))
 #define PM_AUTO_FREE PM_AUTO(pm_free_pointer)

@@ -22,6 +22,7 @@ struct slot {
 	uint64_t number;      /* of the batch */
 	struct pm_batch batch;
 	struct pm_error *error;
+	PM_CACHE_PADDING;
 };
 
 struct runner {
@@ -139,7 +140,7 @@ static void commit_in_order(struct runner *runner)
 		pm_error_free(PM_TAKE(slot->error));
 		slot->state = FREE;
 		runner->committed_count++;
-		pthread_cond_signal(&runner->committed);
+		pthread_cond_broadcast(&runner->committed);
 		if (runner->awaits_slot)
 			offer_turn(runner);
 	}
@@ -162,6 +163,9 @@ static void take_turn(struct pm_job *job, unsigned worker)
 	}
 
 	pthread_mutex_lock(&runner->lock);
+	/* If it is next, a short wait is cheaper than having another core fetch its output. */
+	while (runner->committing && slot->number == runner->committed_count + 2)
+		pthread_cond_wait(&runner->committed, &runner->lock);
 	slot->state = PROCESSED;
 	commit_in_order(runner);
 	pthread_mutex_unlock(&runner->lock);

@@ -14,7 +14,7 @@
 #define UNSORTED_GRANULES 8
 
 #define SMALLEST_WINDOW (2 * PM_KIB)
-#define LARGEST_WINDOW (128 * PM_KIB)
+#define LARGEST_WINDOW (64 * PM_KIB)
 
 /* What the rounds release is held for two more steps of input, in case a record comes late. */
 #define MARGIN_STEP (4 * PM_MIB)

@@ -30,6 +30,7 @@ struct slot {
 	/* Of all batches that had this slot. */
 	struct pm_ctf_totals totals;
 	struct losses losses;
+	PM_CACHE_PADDING;
 };
 
 struct ctf_sink {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/appender.h"
 #include "sinks/ctf/classes.h"
 
 #define PACKET_MAGIC 0xc1fc1fc1
@@ -11,19 +11,26 @@
 #define PACKET_SIZE (64 * PM_KIB)
 #define BUFFER_BUDGET (16 * PM_MIB)
 /* Later streams are opened for each packet, so that 1,024 CPUs need no more descriptors. */
-#define KEPT_OPEN 96
+#define KEPT_OPEN 64
 #define STREAM_LIMIT 65536
 
 struct pm_ctf_stream {
 	struct pm_ctf_stream *next_of_cpu;
 	uint32_t index, cpu;
-	int fd;
+	struct pm_appender file;
 	uint64_t lost;	 /* in all, which is what a packet states */
 	bool has_packet; /* one is being filled, if only with news of a loss */
 	bool has_written;
 	uint64_t first_time, last_time;
 	struct pm_buffer events;
 };
+
+static struct pm_error *close_file(struct pm_ctf_streams *streams, struct pm_ctf_stream *stream)
+{
+	PM_TRY(pm_appender_flush(&stream->file));
+	pm_appender_free(&stream->file);
+	return pm_ctf_folder_close_file(streams->folder, &stream->file.fd);
+}
 
 /* Writes the packet being filled, with `more` events after its own. */
 static struct pm_error *write_packet(struct pm_ctf_streams *streams, struct pm_ctf_stream *stream,
@@ -41,21 +48,19 @@ static struct pm_error *write_packet(struct pm_ctf_streams *streams, struct pm_c
 		out = pm_ctf_put64(out, context[i], streams->swap);
 	pm_ctf_put32(out, stream->cpu, streams->swap);
 
-	if (stream->fd < 0) {
+	if (stream->file.fd < 0) {
 		char name[sizeof(PM_CTF_STREAM_PREFIX) + 10];
 
 		snprintf(name, sizeof(name), PM_CTF_STREAM_PREFIX "%u", stream->index);
-		PM_TRY(pm_ctf_folder_append(streams->folder, name, &stream->fd));
+		PM_TRY(pm_ctf_folder_append(streams->folder, name, &stream->file.fd));
 	}
-	struct iovec parts[] = {{head, sizeof(head)},
-				{stream->events.data, stream->events.size},
-				{(void *)more.data, more.size}};
-	PM_TRY(pm_file_write_parts(stream->fd, streams->folder->name, parts, PM_COUNT_OF(parts)));
+	const struct pm_bytes parts[] = {
+		{head, sizeof(head)}, pm_buffer_view(&stream->events), more};
+	PM_TRY(pm_appender_add(&stream->file, parts, PM_COUNT_OF(parts)));
 	stream->events.size = 0;
 	stream->has_packet = false;
 	stream->has_written = true;
-	return stream->index < KEPT_OPEN ? NULL
-					 : pm_ctf_folder_close_file(streams->folder, &stream->fd);
+	return stream->index < KEPT_OPEN ? NULL : close_file(streams, stream);
 }
 
 static struct pm_error *write_all_packets(struct pm_ctf_streams *streams)
@@ -86,8 +91,9 @@ static struct pm_error *find_stream(struct pm_ctf_streams *streams,
 				    STREAM_LIMIT);
 	PM_AUTO_FREE struct pm_ctf_stream *added = malloc(sizeof(*added));
 	PM_TRY_ALLOC(added && pm_vector_push(&streams->all, added));
-	*added = (struct pm_ctf_stream){
-		.index = streams->all.count - 1, .cpu = segment->cpu, .fd = -1};
+	*added = (struct pm_ctf_stream){.index = streams->all.count - 1,
+					.cpu = segment->cpu,
+					.file = {.fd = -1, .name = streams->folder->name}};
 	if (last)
 		last->next_of_cpu = added;
 	else
@@ -142,14 +148,15 @@ struct pm_error *pm_ctf_streams_finish(struct pm_ctf_streams *streams)
 		PM_TRY(pm_ctf_streams_add(streams, &(struct pm_ctf_segment){0}, NULL));
 	PM_TRY(write_all_packets(streams));
 	pm_vector_each(stream, &streams->all)
-		PM_TRY(pm_ctf_folder_close_file(streams->folder, &(*stream)->fd));
+		PM_TRY(close_file(streams, *stream));
 	return NULL;
 }
 
 void pm_ctf_streams_free(struct pm_ctf_streams *streams)
 {
 	pm_vector_each(stream, &streams->all) {
-		pm_close(&(*stream)->fd);
+		pm_close(&(*stream)->file.fd);
+		pm_appender_free(&(*stream)->file);
 		pm_buffer_free(&(*stream)->events);
 		free(*stream);
 	}
