@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from .inputs import Input
+from .places import PERFMILL
 
 CP = "cp"
 CAT = "cat"
@@ -48,6 +50,7 @@ class Case:
     limit: str | None = CP
     targets: Sequence[Target] = ()
     stdout: str = "null"  # or "pipe", which is read and discarded, or "file"
+    program: Path = PERFMILL  # what takes the `perfmill` arguments
 
     @property
     def title(self) -> str:

@@ -30,7 +30,7 @@ def _commands(case: Case, output: Path, with_peers: bool) -> dict[str, list[str]
                 .replace("{output}", str(output)).replace("{perfmill}", str(PERFMILL))
                 for word in shlex.split(template)]
 
-    commands = {"perfmill": [str(PERFMILL), *words(case.perfmill)]}
+    commands = {"perfmill": [str(case.program), *words(case.perfmill)]}
     if case.limit == CP:
         commands[CP] = ["cp", "-r", "--reflink=never", str(source.path), str(output)]
     elif case.limit == CAT:
