@@ -47,6 +47,7 @@ static struct pm_error *plan(struct cli_session *session, void *parsed)
 
 		if (!options->paths[dialect])
 			continue;
+		PM_TRY(cli_check_output(session, options->paths[dialect]));
 		PM_TRY(cli_symbols_get(session, &symbols));
 		PM_TRY(pm_json_sink_create(
 			dialect, options->paths[dialect],

@@ -1,7 +1,7 @@
 /* A sample in either dialect. All of a frame but its address is made once for each place. */
 #include "sinks/json/samples.h"
 
-#include "sinks/text/address.h"
+#include "sinks/text/put.h"
 
 #define MEMBER_FRAME_START "\n\t\t\t\t{\n\t\t\t\t\t\"ip\": \"0x"
 #define LINE_FRAME_START "{\"ip\":\"0x"
@@ -11,8 +11,13 @@
 
 PM_INLINE void put_number(struct pm_buffer *out, const char *key, int64_t value)
 {
-	pm_buffer_text(out, key);
-	pm_buffer_signed(out, value, 0);
+	uint8_t *at = pm_buffer_reserve(out, strlen(key) + PM_BLOCK_SIZE);
+
+	if (!at)
+		return;
+	at = mempcpy(at, key, strlen(key));
+	pm_buffer_advance(out, value < 0 ? pm_put_signed(at, value, 0)
+					 : pm_put_padded_decimal(at, value, 0));
 }
 
 static void put_text(struct pm_buffer *out, const char *key, const char *text)
@@ -81,7 +86,7 @@ PM_INLINE struct pm_error *put_frames(const struct pm_json_writer *writer,
 	PM_TRY_ALLOC(text);
 	uint8_t *at =
 		pm_buffer_reserve(writer->out, text->number * (start.size + PM_ADDRESS_WIDTH) +
-						       text->size + PM_SITE_TEXT_SLACK);
+						       text->size + PM_BLOCK_SIZE);
 	PM_TRY_ALLOC(at);
 	at = pm_put_address(mempcpy(at, start.data, start.size), address);
 	if (PM_LIKELY(text->number == 1)) {
@@ -209,11 +214,10 @@ static void put_line_fields(struct pm_buffer *out, const struct pm_json_event *e
 /* A field that the event does not sample is null. */
 PM_INLINE void put_optional(struct pm_buffer *out, const char *key, int64_t value, bool is_present)
 {
-	pm_buffer_text(out, key);
 	if (is_present)
-		pm_buffer_signed(out, value, 0);
-	else
-		pm_buffer_text(out, "null");
+		return put_number(out, key, value);
+	pm_buffer_text(out, key);
+	pm_buffer_text(out, "null");
 }
 
 struct pm_error *pm_json_put_line(const struct pm_json_writer *writer,

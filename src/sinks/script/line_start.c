@@ -100,8 +100,10 @@ PM_INLINE uint8_t *put_fraction(uint8_t *at, uint64_t time, bool nanoseconds)
 	uint32_t fraction = time % PM_NS_PER_SECOND;
 
 	*at++ = '.';
-	return nanoseconds ? pm_put_decimal(at, fraction, 9, '0')
-			   : pm_put_decimal(at, fraction / 1000, 6, '0');
+	if (!nanoseconds)
+		return pm_put_padded_decimal(at, fraction / 1000, 6);
+	*at++ = '0' + fraction / 100000000;
+	return pm_put_padded_decimal(at, fraction % 100000000, 8);
 }
 
 static void print_time_of_day(struct pm_printer *printer, uint64_t time)
@@ -141,7 +143,7 @@ static uint64_t shown_time(struct pm_printer *printer, uint64_t time)
 static void print_time(struct pm_printer *printer, uint64_t time)
 {
 	const struct pm_script_options *options = printer->script->options;
-	uint8_t *at = pm_buffer_reserve(printer->out, 2 * PM_NUMBER_MAX);
+	uint8_t *at = pm_buffer_reserve(printer->out, 2 * PM_BLOCK_SIZE);
 
 	if (!at)
 		return;
@@ -168,7 +170,7 @@ static void print_cpu(struct pm_buffer *out, int32_t cpu)
 	if (cpu < 0)
 		at = pm_put_decimal(mempcpy(at, "-", 1), -(int64_t)cpu, 2, '0');
 	else
-		at = pm_put_decimal(at, cpu, 3, '0');
+		at = pm_put_padded_decimal(at, cpu, 3);
 	pm_buffer_advance(out, mempcpy(at, "] ", 2));
 }
 

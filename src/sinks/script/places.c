@@ -129,8 +129,7 @@ PM_INLINE const struct pm_site_text *print_text(struct pm_printer *printer,
 
 	if (PM_UNLIKELY(!text))
 		text = render(printer, site, style);
-	uint8_t *at =
-		text ? pm_buffer_reserve(printer->out, text->size + PM_SITE_TEXT_SLACK) : NULL;
+	uint8_t *at = text ? pm_buffer_reserve(printer->out, text->size + PM_BLOCK_SIZE) : NULL;
 	if (PM_UNLIKELY(!at)) {
 		printer->out->failed = true;
 		return NULL;

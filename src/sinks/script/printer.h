@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "format/machine_records.h"
 #include "sinks/script/script.h"
-#include "sinks/text/address.h"
+#include "sinks/text/put.h"
 #include "sinks/text/text_sink.h"
 
 /* How the lines of one event look, worked out once. */

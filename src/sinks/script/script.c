@@ -314,7 +314,7 @@ static unsigned needs_of(const struct pm_script_options *options)
 	    options->records & PM_SCRIPT_TEXT_POKES || options->symbols.atoms.count ||
 	    options->binaries.atoms.count)
 		needs |= PM_NEED_MAPS;
-	return needs;
+	return options->records & PM_SCRIPT_ROUNDS ? needs | PM_NEED_FILE_ORDER : needs;
 }
 
 struct pm_error *pm_script_sink_create(const struct pm_script_options *options,

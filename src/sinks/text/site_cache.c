@@ -23,7 +23,7 @@ const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
 					     const struct pm_site *site, unsigned style,
 					     const struct pm_buffer *text, uint32_t number)
 {
-	size_t size = sizeof(struct pm_site_text) + text->size + PM_SITE_TEXT_SLACK;
+	size_t size = sizeof(struct pm_site_text) + text->size + PM_BLOCK_SIZE;
 
 	if (cache->size > cache->budget)
 		pm_site_cache_free(cache);

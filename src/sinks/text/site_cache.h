@@ -3,10 +3,8 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "sinks/text/put.h"
 #include "symbols/resolver.h"
-
-/* pm_site_text_put() may read and write this many bytes past the text. */
-#define PM_SITE_TEXT_SLACK 32
 
 struct pm_site_key {
 	const struct pm_binary *binary;
@@ -18,7 +16,7 @@ struct pm_site_text {
 	struct pm_site_key key;
 	uint32_t size;
 	uint32_t number; /* the caller's to use */
-	uint8_t text[];
+	uint8_t text[];	 /* PM_BLOCK_SIZE bytes can be read past its end */
 };
 
 /* All zeros but the budget is empty. */
@@ -69,12 +67,7 @@ const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
 
 void pm_site_cache_free(struct pm_site_cache *cache);
 
-/* Copies in blocks of one size, which is quicker than a call for texts of a line or two. */
 PM_INLINE uint8_t *pm_site_text_put(uint8_t *out, const struct pm_site_text *text)
 {
-	size_t size = text->size;
-
-	for (size_t i = 0; i < size; i += PM_SITE_TEXT_SLACK)
-		memcpy(out + i, text->text + i, PM_SITE_TEXT_SLACK);
-	return out + size;
+	return pm_put_in_blocks(out, (struct pm_bytes){text->text, text->size});
 }

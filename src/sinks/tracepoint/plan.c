@@ -82,6 +82,41 @@ static void read_conversion(struct format_reader *reader, uint8_t long_size,
 	step->argument = take_argument(reader);
 }
 
+/* The integer of fixed place that the step prints, past the casts that make no difference. */
+static bool find_plain_integer(const struct pm_trace_step *step, struct pm_field *field)
+{
+	const struct pm_expression *node = step->argument;
+
+	while (node->operation == PM_OP_CAST && node->type.size >= step->type.size)
+		node = node->operands[0];
+	if (!node->field || node->field->place != PM_FIELD_FIXED)
+		return false;
+	*field = *node->field;
+	if (node->operation == PM_OP_ELEMENT && node->operands[0]->operation == PM_OP_NUMBER &&
+	    node->operands[0]->number < field->size / field->element_size) {
+		field->offset += node->operands[0]->number * field->element_size;
+		return true;
+	}
+	return node->operation == PM_OP_FIELD;
+}
+
+static enum pm_trace_shortcut find_shortcut(struct pm_trace_step *step)
+{
+	bool is_plain = !step->flags && !step->width.number;
+	bool is_zero_padded = step->flags == PM_CONVERT_ZEROS && step->width.number <= 16;
+
+	if (step->width.argument || step->precision.number >= 0 || !(is_plain || is_zero_padded))
+		return PM_SHORTCUT_NONE;
+	if (is_plain && step->conversion == 's' && step->argument->operation == PM_OP_FIELD &&
+	    step->argument->field->is_array) {
+		step->field = *step->argument->field;
+		return PM_SHORTCUT_TEXT;
+	}
+	if (!strchr("diux", step->conversion) || !find_plain_integer(step, &step->field))
+		return PM_SHORTCUT_NONE;
+	return step->conversion == 'x' ? PM_SHORTCUT_HEX : PM_SHORTCUT_DECIMAL;
+}
+
 static void read_step(struct format_reader *reader, uint8_t long_size, struct pm_trace_step *step)
 {
 	*step = (struct pm_trace_step){
@@ -93,6 +128,8 @@ static void read_step(struct format_reader *reader, uint8_t long_size, struct pm
 		step->literal.size++;
 	else
 		read_conversion(reader, long_size, step);
+	if (step->argument && !reader->failed)
+		step->shortcut = find_shortcut(step);
 }
 
 static struct pm_error *compile_steps(struct pm_trace_plan *plan, struct pm_arguments arguments,
@@ -104,7 +141,10 @@ static struct pm_error *compile_steps(struct pm_trace_plan *plan, struct pm_argu
 
 	if (!format)
 		return NULL;
-	reader.at = (const char *)format->text.data;
+	char *padded = pm_arena_alloc(arena, format->text.size + 1 + PM_BLOCK_SIZE);
+	PM_TRY_ALLOC(padded);
+	memset(mempcpy(padded, format->text.data, format->text.size), 0, 1 + PM_BLOCK_SIZE);
+	reader.at = padded;
 	for (const char *at = reader.at; *at; at++)
 		most += *at == '%';
 	if (most > STEP_LIMIT)

@@ -1,6 +1,7 @@
 /* The inside of a plan: plan.c makes it, and text.c and pointer.c run it. */
 #pragma once
 
+#include "sinks/text/put.h"
 #include "sinks/tracepoint/expression.h"
 #include "sinks/tracepoint/text.h"
 
@@ -21,15 +22,25 @@ struct pm_trace_size {
 	const struct pm_expression *argument;
 };
 
+/* Most conversions are one of these, which need no general treatment. */
+enum pm_trace_shortcut {
+	PM_SHORTCUT_NONE,
+	PM_SHORTCUT_DECIMAL, /* of a fixed field, at most padded with zeros */
+	PM_SHORTCUT_HEX,
+	PM_SHORTCUT_TEXT, /* of an array, as it is */
+};
+
 /* Literal text, then one of printf's conversions. */
 struct pm_trace_step {
-	struct pm_bytes literal;
-	char conversion; /* 0 after the last literal */
+	struct pm_bytes literal; /* PM_BLOCK_SIZE bytes can be read past its end */
+	char conversion;	 /* 0 after the last literal */
 	uint8_t flags;
 	struct pm_integer_type type;
 	struct pm_trace_size width, precision;
 	char extension[8]; /* the letters after %p */
 	const struct pm_expression *argument;
+	enum pm_trace_shortcut shortcut;
+	struct pm_field field; /* the shortcut's; an element of an array is a field of its own */
 };
 
 struct pm_trace_plan {

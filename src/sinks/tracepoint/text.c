@@ -18,8 +18,10 @@ struct conversion {
 
 static void print_hex_number(struct pm_buffer *out, uint64_t value)
 {
-	pm_buffer_text(out, "0x");
-	pm_buffer_hex(out, value, 0, ' ');
+	uint8_t *at = pm_buffer_reserve(out, PM_NUMBER_MAX);
+
+	if (at)
+		pm_buffer_advance(out, pm_put_address(mempcpy(at, "0x", 2), value));
 }
 
 /* Pads what was appended since `start` to the width. */
@@ -290,6 +292,49 @@ static void convert(const struct pm_trace_plan *plan, const struct pm_trace_step
 	justify(&conversion, start);
 }
 
+PM_INLINE uint8_t *put_plain_integer(uint8_t *at, const struct pm_trace_step *step,
+				     struct pm_bytes raw)
+{
+	const struct pm_field *field = &step->field;
+	struct pm_bytes rest = {raw.data, 0};
+	unsigned width = step->width.number;
+
+	if (PM_LIKELY(field->offset < raw.size))
+		rest = (struct pm_bytes){raw.data + field->offset, raw.size - field->offset};
+	uint64_t value = pm_integer_convert(pm_field_element(field, rest, 0), step->type);
+	if (step->shortcut == PM_SHORTCUT_HEX)
+		return pm_put_padded_hex(at, value, width);
+	if (step->type.is_signed && (int64_t)value < 0) {
+		*at++ = '-';
+		value = -value;
+		width -= width > 0;
+	}
+	return pm_put_padded_decimal(at, value, width);
+}
+
+/* Prints the step's conversion after `literal`, which must be the end of its own. */
+PM_INLINE void run_step(const struct pm_trace_plan *plan, const struct pm_trace_step *step,
+			struct pm_bytes literal, struct pm_bytes raw,
+			const struct pm_trace_output *output)
+{
+	struct pm_buffer *out = output->text;
+	uint8_t *at = pm_buffer_reserve(out, literal.size + 2 * PM_BLOCK_SIZE);
+
+	if (!at)
+		return;
+	at = pm_put_in_blocks(at, literal);
+	if (step->shortcut == PM_SHORTCUT_DECIMAL || step->shortcut == PM_SHORTCUT_HEX)
+		return pm_buffer_advance(out, put_plain_integer(at, step, raw));
+	pm_buffer_advance(out, at);
+	if (step->shortcut == PM_SHORTCUT_TEXT) {
+		struct pm_bytes bytes = pm_field_bytes(&step->field, raw);
+
+		pm_buffer_bytes(out, pm_bytes_text(bytes.data, bytes.size));
+	} else if (step->conversion) {
+		convert(plan, step, raw, output);
+	}
+}
+
 struct pm_bytes pm_trace_field_text(const struct pm_field *field, struct pm_bytes bytes)
 {
 	/* What follows the NUL in a string of fixed size is left over from earlier use. */
@@ -342,10 +387,9 @@ void pm_trace_print_field(const struct pm_trace_plan *plan, size_t index, struct
 
 	if (!step)
 		return pm_trace_print_value(&plan->tracepoint->fields[index], raw, output->text);
-	struct pm_bytes literal = step->literal;
-	if (literal.size >= 2 && memcmp(literal.data + literal.size - 2, "0x", 2) == 0)
-		pm_buffer_text(output->text, "0x");
-	convert(plan, step, raw, output);
+	const uint8_t *end = step->literal.data + step->literal.size;
+	size_t kept = step->literal.size >= 2 && memcmp(end - 2, "0x", 2) == 0 ? 2 : 0;
+	run_step(plan, step, (struct pm_bytes){end - kept, kept}, raw, output);
 }
 
 static void print_all_fields(const struct pm_tracepoint *tracepoint, struct pm_bytes raw,
@@ -369,9 +413,6 @@ void pm_trace_print(const struct pm_trace_plan *plan, struct pm_bytes raw,
 
 	if (!plan->steps)
 		return print_all_fields(plan->tracepoint, raw, out, limit);
-	for (size_t i = 0; i < plan->step_count && out->size < limit; i++) {
-		pm_buffer_bytes(out, plan->steps[i].literal);
-		if (plan->steps[i].conversion)
-			convert(plan, &plan->steps[i], raw, output);
-	}
+	for (size_t i = 0; i < plan->step_count && out->size < limit; i++)
+		run_step(plan, &plan->steps[i], plan->steps[i].literal, raw, output);
 }
