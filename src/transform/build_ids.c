@@ -298,9 +298,12 @@ static struct pm_error *add_to_plan(struct pm_plan *plan, const struct pm_build_
 
 	PM_TRY_ALLOC(self);
 	*self = (struct build_id_transform){
-		{PM_PLACE_LAST, PM_NEED_SAMPLES | PM_NEED_MAPS, create_stage, pm_transform_free},
-		*options,
-		rewrites_maps,
+		.transform = {.place = PM_PLACE_LAST,
+			      .needs = PM_NEED_SAMPLES | PM_NEED_MAPS,
+			      .create_stage = create_stage,
+			      .destroy = pm_transform_free},
+		.options = *options,
+		.rewrites_maps = rewrites_maps,
 	};
 	return pm_plan_add_transform(plan, &self->transform);
 }

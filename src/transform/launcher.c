@@ -83,9 +83,12 @@ struct pm_error *pm_launcher_filter_plan(struct pm_plan *plan, const char *file_
 	struct launcher_transform *self = malloc(sizeof(*self));
 
 	PM_TRY_ALLOC(self);
-	self->transform =
-		(struct pm_transform){PM_PLACE_BEFORE_TASKS, PM_NEED_SAMPLES | PM_NEED_ORDER,
-				      create_stage, pm_transform_free};
+	self->transform = (struct pm_transform){
+		.place = PM_PLACE_BEFORE_TASKS,
+		.needs = PM_NEED_SAMPLES | PM_NEED_ORDER,
+		.create_stage = create_stage,
+		.destroy = pm_transform_free,
+	};
 	(void)snprintf(self->name, sizeof(self->name), "%s", file_name);
 	return pm_plan_add_transform(plan, &self->transform);
 }
