@@ -153,7 +153,7 @@ static struct pm_error *print_records(struct cli_session *session,
 	options->cpus = selection ? &selection->cpus : NULL;
 	PM_TRY(cli_itrace_plan(session, DEFAULT_ITRACE));
 	PM_TRY(cli_symbols_get(session, &symbols));
-	PM_TRY(pm_script_sink_create(options, symbols, &sink));
+	PM_TRY(pm_script_sink_create(options, "-", symbols, &sink));
 	PM_TRY(pm_plan_add_sink(&session->plan, sink));
 	return cli_run(session);
 }

@@ -153,7 +153,8 @@ static struct pm_error *finish(struct pm_sink *sink)
 
 	if (json->dialect == PM_JSON_DOCUMENT)
 		pm_buffer_text(&end, "\n\t]\n}\n");
-	return pm_text_sink_drain(&json->text, &end);
+	PM_TRY(pm_text_sink_drain(&json->text, &end));
+	return pm_text_sink_finish(sink);
 }
 
 static void destroy(struct pm_sink *sink)

@@ -317,7 +317,7 @@ static unsigned needs_of(const struct pm_script_options *options)
 	return options->records & PM_SCRIPT_ROUNDS ? needs | PM_NEED_FILE_ORDER : needs;
 }
 
-struct pm_error *pm_script_sink_create(const struct pm_script_options *options,
+struct pm_error *pm_script_sink_create(const struct pm_script_options *options, const char *path,
 				       struct pm_symbols *symbols, struct pm_sink **ret)
 {
 	static const struct pm_sink_ops ops = {.begin = begin,
@@ -326,6 +326,7 @@ struct pm_error *pm_script_sink_create(const struct pm_script_options *options,
 					       .process = process,
 					       .commit = commit,
 					       .end = pm_text_sink_end,
+					       .finish = pm_text_sink_finish,
 					       .publish = pm_text_sink_publish,
 					       .destroy = destroy};
 	struct pm_script *script = pm_text_allocate(1, sizeof(*script));
@@ -336,7 +337,7 @@ struct pm_error *pm_script_sink_create(const struct pm_script_options *options,
 	script->options = options;
 	script->fields = options->fields;
 	PM_AUTO(pm_sink_destroyp) struct pm_sink *sink = &script->text.sink;
-	PM_TRY(pm_output_open("-", PM_EXISTING_REFUSE, &script->text.output));
+	PM_TRY(pm_output_open(path, PM_EXISTING_REFUSE, &script->text.output));
 	*ret = PM_TAKE(sink);
 	return NULL;
 }

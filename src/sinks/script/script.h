@@ -40,6 +40,6 @@ struct pm_script_options {
 	struct pm_interner symbols, binaries;
 };
 
-/* Writes to standard output. The options must last until the plan is finished. */
-struct pm_error *pm_script_sink_create(const struct pm_script_options *options,
+/* The path "-" is standard output. It and the options must last until the plan is finished. */
+struct pm_error *pm_script_sink_create(const struct pm_script_options *options, const char *path,
 				       struct pm_symbols *symbols, struct pm_sink **ret);

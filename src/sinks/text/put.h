@@ -22,14 +22,15 @@ PM_INLINE uint64_t pm_hex_digits(uint32_t value)
 	return nibbles + '0' * ones + is_letter * ('a' - '9' - 1);
 }
 
-/* Always fills PM_ADDRESS_WIDTH bytes, but returns the end of the digits that count. */
+/* Lower case, without "0x". */
 PM_INLINE uint8_t *pm_put_address(uint8_t *out, uint64_t address)
 {
 	unsigned zeros = __builtin_clzll(address | 1) / 4;
 
 	address <<= 4 * zeros;
 	pm_store64(out, pm_hex_digits(address >> 32), !PM_HOST_IS_BIG_ENDIAN);
-	pm_store64(out + 8, pm_hex_digits(address), !PM_HOST_IS_BIG_ENDIAN);
+	if (zeros < 8)
+		pm_store64(out + 8, pm_hex_digits(address), !PM_HOST_IS_BIG_ENDIAN);
 	return out + PM_ADDRESS_WIDTH - zeros;
 }
 

@@ -23,6 +23,7 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 		return pm_error_new(PM_ERROR_USAGE, "%s can hold only one recording",
 				    text->output->name);
 	text->run = run;
+	text->appender = (struct pm_appender){.fd = text->output->fd, .name = text->output->name};
 	/* A larger pipe saves switches to its reader. On anything else this does nothing. */
 	fcntl(text->output->fd, F_SETPIPE_SZ, PIPE_SIZE);
 	PM_TRY_ALLOC(text->slots = pm_text_allocate(run->slots, sizeof(*text->slots)));
@@ -41,7 +42,12 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer)
 {
 	text->bytes_written += buffer->size;
-	return pm_output_drain(text->output, buffer);
+	if (!text->output->draft_path)
+		return pm_output_drain(text->output, buffer);
+	struct pm_bytes bytes = pm_buffer_view(buffer);
+	buffer->size = 0;
+	PM_TRY(pm_buffer_check(buffer));
+	return pm_appender_add(&text->appender, &bytes, 1);
 }
 
 static void release_workers(struct pm_text_sink *text)
@@ -61,6 +67,11 @@ struct pm_error *pm_text_sink_end(struct pm_sink *sink)
 	return NULL;
 }
 
+struct pm_error *pm_text_sink_finish(struct pm_sink *sink)
+{
+	return pm_appender_flush(&PM_CONTAINER_OF(sink, struct pm_text_sink, sink)->appender);
+}
+
 struct pm_error *pm_text_sink_publish(struct pm_sink *sink)
 {
 	return pm_output_commit(PM_CONTAINER_OF(sink, struct pm_text_sink, sink)->output);
@@ -74,5 +85,6 @@ void pm_text_sink_free(struct pm_text_sink *text)
 	free(text->workers);
 	free(text->slots);
 	pm_trace_compiler_free(&text->trace_compiler);
+	pm_appender_free(&text->appender);
 	pm_output_destroy(text->output);
 }

@@ -1,6 +1,7 @@
 /* What the sinks share that turn batches into text in the workers and write it in order. */
 #pragma once
 
+#include "base/appender.h"
 #include "base/output.h"
 #include "pipeline/sink.h"
 #include "sinks/text/site_cache.h"
@@ -28,6 +29,7 @@ struct pm_text_sink {
 	struct pm_sink sink;
 	struct pm_symbols *symbols;
 	struct pm_output *output;
+	struct pm_appender appender; /* for an output that is a new file */
 	const struct pm_run *run;
 	struct pm_symbolizer *symbolizer;
 	/* One for each of the run's, and after them one for the serial stage. */
@@ -47,8 +49,9 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 /* Writes the buffer and empties it. */
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer);
 
-/* These two fit struct pm_sink_ops. */
+/* These fit struct pm_sink_ops. */
 struct pm_error *pm_text_sink_end(struct pm_sink *sink);
+struct pm_error *pm_text_sink_finish(struct pm_sink *sink);
 struct pm_error *pm_text_sink_publish(struct pm_sink *sink);
 
 /* Releases all but the structure itself. */
