@@ -15,9 +15,9 @@ struct cli_symbols {
 };
 
 enum {
+	OPTION_VMLINUX = 'k',
 	OPTION_SYMFS = 0x5300,
 	OPTION_KALLSYMS,
-	OPTION_VMLINUX,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_DEMANGLE,
@@ -52,7 +52,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct cli_symbols *symbols;
 
-	if (key < OPTION_SYMFS || key > OPTION_MAX_STACK)
+	if (key != OPTION_VMLINUX && (key < OPTION_SYMFS || key > OPTION_MAX_STACK))
 		return ARGP_ERR_UNKNOWN;
 
 	struct pm_error *error = get_state(state->input, &symbols);

@@ -46,14 +46,16 @@ static const struct pm_architecture architectures[] = {
 	{
 		.machine = EM_S390,
 		.word_size = 8,
-		.register_count = 16,
+		.register_count = 32,
 		.stack_pointer = 15,
 		.return_address = 14,
 		.cfa_bias = 160,
 		.has_link_register = true,
 		.code_mask = UINT64_MAX,
 		.pc_bit = 33,
-		.register_bits = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
+		/* Leaf functions save registers in the floating-point ones. */
+		.register_bits = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+				  16, 18, 20, 22, 17, 19, 21, 23, 24, 26, 28, 30, 25, 27, 29, 31},
 	},
 };
 

@@ -20,7 +20,8 @@ static void append(const char *text, size_t size, void *context)
 
 	if (size > DEMANGLED_LIMIT - work->size)
 		longjmp(work->too_long, 1);
-	memcpy(work->text + work->size, text, size);
+	if (size)
+		memcpy(work->text + work->size, text, size);
 	work->size += size;
 }
 

@@ -6,9 +6,6 @@
 
 #include "symbols/unpack.h"
 
-/* More than zlib can reach, and far more than DWARF does. */
-#define RATIO_LIMIT 2048
-
 static bool is_never_read(const char *name)
 {
 	static const char *const prefixes[] = {".debug_loc", ".debug_mac", ".debug_pub",
@@ -29,7 +26,8 @@ static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf, struct 
 	if (!data || !gelf_getchdr(section->handle, &header))
 		return false;
 	pm_cursor_bytes(&stored, elf->is_64_bit ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr));
-	if (header.ch_size / RATIO_LIMIT > pm_cursor_left(&stored) || header.ch_size > SIZE_MAX / 2)
+	if (header.ch_size / PM_UNPACK_RATIO_LIMIT > pm_cursor_left(&stored) ||
+	    header.ch_size > SIZE_MAX / 2)
 		return false;
 
 	PM_AUTO_FREE void *bytes = malloc(header.ch_size + 1);

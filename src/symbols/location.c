@@ -14,6 +14,7 @@ struct match {
 	const char *name; /* NULL if there is no symbol */
 	uint64_t start, end;
 	uint64_t address;
+	bool is_label;
 };
 
 static const struct pm_location unmapped;
@@ -31,7 +32,7 @@ static struct match match_jit_code(const struct pm_loaded_binary *binary, uint64
 	const struct pm_jit_code *code = jit_code_at(binary, offset);
 	uint64_t start = offset >> PM_JIT_CODE_SHIFT << PM_JIT_CODE_SHIFT;
 
-	return code ? (struct match){code->name, start, start + code->size, offset}
+	return code ? (struct match){code->name, start, start + code->size, offset, false}
 		    : (struct match){0};
 }
 
@@ -55,32 +56,41 @@ static struct match match_symbol(const struct pm_loaded_binary *binary, uint64_t
 				? pm_ranges_find(&table->ranges, address)
 				: pm_symbol_table_find(table, address);
 	}
-	return range ? (struct match){pm_symbol_name(table, range), range->start, range->end,
-				      address}
-		     : (struct match){0};
+	if (!range)
+		return (struct match){0};
+
+	const struct pm_symbol *symbol = &table->symbols.items[range->item];
+
+	return (struct match){symbol->name, range->start, range->end, address, symbol->is_label};
+}
+
+/*
+ * Code runs on into a label. A kernel chain does not say which addresses were interrupted, maybe at
+ * a function's start, but a call at a function's end is followed by padding named __pfx_NEXT.
+ */
+static bool may_resume_at(const struct pm_loaded_binary *binary, struct match next)
+{
+	enum pm_object_kind kind = binary->binary.kind;
+
+	if (kind == PM_OBJECT_KERNEL || kind == PM_OBJECT_MODULE)
+		return next.name && !pm_bytes_start_with(pm_bytes_of(next.name), "__pfx_");
+	return next.is_label;
 }
 
 /*
  * A call that never returns can be a function's last instruction, so a return address belongs to
- * the byte before it. But a signal trampoline is returned to at its start, and a kernel chain does
- * not say which of its addresses were interrupted, so these have their own symbols. The kernel's
- * functions are set apart by padding, which is named __pfx_NEXT.
+ * the byte before it. Where that has no symbol, as before a signal trampoline, it has its own.
  */
 static struct match match_site(const struct pm_loaded_binary *binary, const struct pm_site *site,
 			       uint64_t *offset)
 {
-	enum pm_object_kind kind = binary->binary.kind;
 	struct match match = {0};
 
 	if (site->is_return)
 		match = match_symbol(binary, site->offset - 1);
-	if (match.name && (kind == PM_OBJECT_KERNEL || kind == PM_OBJECT_MODULE) &&
-	    match.address + 1 == match.end) {
-		const char *next = match_symbol(binary, site->offset).name;
-
-		if (next && strncmp(next, "__pfx_", strlen("__pfx_")) != 0)
-			match.name = NULL;
-	}
+	if (match.address + 1 == match.end &&
+	    may_resume_at(binary, match_symbol(binary, site->offset)))
+		match.name = NULL;
 	*offset = match.address + 1 - match.start;
 	if (!match.name) {
 		match = match_symbol(binary, site->offset);

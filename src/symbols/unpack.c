@@ -5,6 +5,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#define SIZE_LIMIT (1024 * PM_MIB)
+
 enum {
 	SECTION_ZLIB = 1,
 	SECTION_ZSTD = 2
@@ -21,7 +23,7 @@ typedef enum outcome unpacker(struct pm_bytes packed, uint8_t *out, size_t *size
 
 static enum outcome unpack_xz(struct pm_bytes packed, uint8_t *out, size_t *size)
 {
-	uint64_t memory_limit = PM_UNPACK_LIMIT;
+	uint64_t memory_limit = 128 * PM_MIB;
 	size_t read = 0, written = 0;
 	lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.data, &read,
 						    packed.size, out, &written, *size);
@@ -74,14 +76,14 @@ bool pm_unpack_file(struct pm_bytes packed, struct pm_buffer *out)
 	unpacker *unpack = unpacker_for(packed);
 
 	/* Room that is not written costs nothing, so the first guess is generous. */
-	for (uint64_t room = 16 * (uint64_t)packed.size; unpack; room *= 4) {
-		size_t size = PM_MIN(room, PM_UNPACK_LIMIT);
+	for (size_t ratio = 8; unpack && ratio <= PM_UNPACK_RATIO_LIMIT; ratio *= 4) {
+		size_t size = PM_MIN(ratio * (uint64_t)packed.size, SIZE_LIMIT);
 		uint8_t *start = pm_buffer_reserve(out, size);
 		enum outcome outcome = start ? unpack(packed, start, &size) : DAMAGED;
 
 		if (outcome == UNPACKED)
 			out->size += size;
-		if (outcome != NEEDS_ROOM || room >= PM_UNPACK_LIMIT)
+		if (outcome != NEEDS_ROOM)
 			return outcome == UNPACKED;
 	}
 	return false;

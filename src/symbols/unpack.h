@@ -3,7 +3,8 @@
 
 #include "base/buffer.h"
 
-#define PM_UNPACK_LIMIT (1024 * PM_MIB)
+/* Nothing unpacks to more than this many times its size. zlib cannot, and real data does not. */
+#define PM_UNPACK_RATIO_LIMIT 2048
 
 /* Appends the contents of an xz, gzip or zstd file, as kernel modules and MiniDebugInfo are. */
 bool pm_unpack_file(struct pm_bytes packed, struct pm_buffer *out);
