@@ -93,9 +93,10 @@ struct pm_error *cli_symbols_get(struct cli_session *session, struct pm_symbols 
 	return NULL;
 }
 
+/* Never so small that it prints as 0.0. */
 static double percent(uint64_t part, uint64_t whole)
 {
-	return 100.0 * (double)part / (double)whole;
+	return PM_MAX(100.0 * (double)part / (double)whole, 0.1);
 }
 
 static const char *advice_for(const struct pm_missing_binary *missing)

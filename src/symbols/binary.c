@@ -78,8 +78,8 @@ void pm_binary_destroy(struct pm_loaded_binary *binary)
 	pm_elf_close(binary->kcore);
 	pm_symbol_table_free(&binary->own_table);
 	pm_jitdump_free(&binary->jitdump);
-	pm_table_free(&binary->locations[false]);
-	pm_table_free(&binary->locations[true]);
+	for (size_t kind = 0; kind < PM_SITE_KINDS; kind++)
+		pm_table_free(&binary->locations[kind]);
 	pm_table_free(&binary->shown_names);
 	pm_table_free(&binary->samples);
 	pm_arena_free(&binary->arena);

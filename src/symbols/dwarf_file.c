@@ -67,3 +67,25 @@ void pm_dwarf_file_close(struct pm_dwarf_file *file)
 	pm_vector_free(&file->unpacked);
 	file->dwarf = NULL;
 }
+
+/*
+ * libdw misses the search table if its section follows .eh_frame, as with gold and mold, and then
+ * reads every entry. It finds the table through the program headers if .eh_frame has no name.
+ */
+Dwarf_CFI *pm_dwarf_open_eh_frame(const struct pm_elf *elf)
+{
+	struct pm_section entries, table;
+	Dwarf_CFI *cfi = NULL;
+
+	if (pm_section_named(elf, ".eh_frame", &entries) &&
+	    pm_section_named(elf, ".eh_frame_hdr", &table) &&
+	    elf_ndxscn(table.handle) > elf_ndxscn(entries.handle)) {
+		GElf_Shdr nameless = entries.header;
+
+		nameless.sh_name = 0;
+		gelf_update_shdr(entries.handle, &nameless);
+		cfi = dwarf_getcfi_elf(elf->handle);
+		gelf_update_shdr(entries.handle, &entries.header);
+	}
+	return cfi ?: dwarf_getcfi_elf(elf->handle);
+}

@@ -32,6 +32,7 @@ struct pm_image *pm_image_create(struct pm_elf *elf, const struct pm_search *sea
 	pthread_mutex_init(&image->lock, NULL);
 	image->search = *search;
 	image->elf = elf;
+	image->symbols.defined.shows_mangled = search->provenance->options->no_demangle;
 	return image;
 }
 
@@ -171,7 +172,7 @@ static const struct pm_unwind_rule *compile_rule(struct pm_image *image, uint64_
 	if (!architecture)
 		return &pm_no_unwind_rule;
 	if (once(&image->has_opened_cfi))
-		image->eh_frame = dwarf_getcfi_elf(elf->handle);
+		image->eh_frame = pm_dwarf_open_eh_frame(elf);
 
 	const struct pm_unwind_rule *rule =
 		pm_unwind_rule_compile(&image->rules, architecture, image->eh_frame, address);

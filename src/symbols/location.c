@@ -88,11 +88,11 @@ static struct match match_site(const struct pm_loaded_binary *binary, const stru
 
 	if (site->is_return)
 		match = match_symbol(binary, site->offset - 1);
-	if (match.address + 1 == match.end &&
-	    may_resume_at(binary, match_symbol(binary, site->offset)))
-		match.name = NULL;
 	*offset = match.address + 1 - match.start;
-	if (!match.name) {
+	if (site->is_return && site->is_certain)
+		return match;
+	if (!match.name || (match.address + 1 == match.end &&
+			    may_resume_at(binary, match_symbol(binary, site->offset)))) {
 		match = match_symbol(binary, site->offset);
 		*offset = match.address - match.start;
 	}
@@ -122,7 +122,7 @@ static struct pm_location *add_location(struct pm_loaded_binary *binary, const s
 	const char *name = shown_name(binary, match.name);
 	struct named_location *named = pm_arena_alloc(&binary->arena, sizeof(*named));
 	union pm_table_value *slot =
-		pm_table_add(&binary->locations[site->is_return], site->offset);
+		pm_table_add(&binary->locations[pm_site_kind(site)], site->offset);
 
 	if (!name || !named || !slot)
 		return NULL;
@@ -146,7 +146,7 @@ const struct pm_location *pm_site_locate(const struct pm_site *site)
 
 	PM_LOCKED(&binary->lock);
 
-	return pm_table_pointer(&binary->locations[site->is_return], site->offset)
+	return pm_table_pointer(&binary->locations[pm_site_kind(site)], site->offset)
 		       ?: add_location(binary, site);
 }
 

@@ -9,6 +9,13 @@
 #include "symbols/kallsyms.h"
 #include "symbols/resolver.h"
 
+#define PM_SITE_KINDS 3
+
+PM_INLINE unsigned pm_site_kind(const struct pm_site *site)
+{
+	return site->is_return << site->is_certain;
+}
+
 /* A list of kernel symbols, read once for the kernel and its modules. */
 struct pm_kallsyms_file {
 	struct pm_kallsyms list;
@@ -61,7 +68,7 @@ struct pm_loaded_binary {
 	struct pm_jitdump jitdump;
 	atomic_bool lacked_memory;
 
-	struct pm_table locations[2]; /* by is_return, then by offset */
+	struct pm_table locations[PM_SITE_KINDS]; /* by offset */
 	struct pm_location unknown;
 	struct pm_table shown_names; /* by the address of a linkage name */
 	struct pm_table samples;     /* counts, by the offset of their first frame */

@@ -195,7 +195,7 @@ const struct pm_location *pm_resolver_locate(struct pm_resolver *resolver,
 					     const struct pm_site *site)
 {
 	struct pm_cached_site *entry =
-		pm_site_slot(resolver->locations[site->is_return], site->binary, site->offset);
+		pm_site_slot(resolver->locations[pm_site_kind(site)], site->binary, site->offset);
 
 	if (PM_UNLIKELY(entry->binary != site->binary || entry->offset != site->offset ||
 			!entry->value))

@@ -17,7 +17,8 @@ struct pm_site {
 	const struct pm_binary *binary; /* NULL if nothing is mapped there */
 	/* In a file or the vDSO, the file offset. Opaque for jitdump code. Else the address. */
 	uint64_t offset;
-	bool is_return; /* a return address, so the call is the instruction before it */
+	bool is_return;	 /* a return address, so the call is the instruction before it */
+	bool is_certain; /* of a return address: unwinding has shown that it follows a call */
 };
 
 struct pm_frame {

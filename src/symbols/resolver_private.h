@@ -32,7 +32,7 @@ struct pm_resolver {
 
 	struct pm_cached_map maps[PM_MAP_CACHE_SIZE];
 	struct pm_cached_site rules[PM_SITE_CACHE_SIZE];
-	struct pm_cached_site locations[2][PM_SITE_CACHE_SIZE]; /* by is_return */
+	struct pm_cached_site locations[PM_SITE_KINDS][PM_SITE_CACHE_SIZE];
 };
 
 PM_INLINE struct pm_cached_site *pm_site_slot(struct pm_cached_site *cache,

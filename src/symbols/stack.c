@@ -76,7 +76,7 @@ static bool add_caller_in_link_register(struct walk *walk, uint64_t next_in_chai
 	struct pm_frame *frame = add_frame(walk, PM_CPUMODE_USER, caller, true);
 
 	if (frame)
-		frame->is_unwound = true;
+		frame->is_unwound = frame->site.is_certain = true;
 	return frame;
 }
 
@@ -197,6 +197,7 @@ static bool add_unwound(struct walk *walk, struct pm_unwinder *unwinder)
 			return false;
 		frame->is_unwound = true;
 		frame->site.is_return &= !rule->is_signal_frame;
+		frame->site.is_certain = frame->site.is_return;
 		if (rule->architecture == unwinder->architecture
 			    ? pm_unwinder_follow_rule(unwinder, rule)
 			    : follow_frame_pointer(walk, unwinder))

@@ -17,12 +17,14 @@ bool pm_symbol_table_finish(struct pm_symbol_table *table)
 	return true;
 }
 
-static bool is_better_name(const char *name, const char *other)
+static bool is_better_name(const struct pm_symbol_table *table, const char *name, const char *other)
 {
 	struct pm_arena arena = {0};
 
-	name = pm_demangle(name, &arena) ?: name;
-	other = pm_demangle(other, &arena) ?: other;
+	if (!table->shows_mangled) {
+		name = pm_demangle(name, &arena) ?: name;
+		other = pm_demangle(other, &arena) ?: other;
+	}
 
 	size_t underscores = strspn(name, "_"), other_underscores = strspn(other, "_");
 	bool is_better = underscores != other_underscores ? underscores < other_underscores
@@ -32,17 +34,20 @@ static bool is_better_name(const char *name, const char *other)
 	return is_better;
 }
 
-static bool is_better_alias(const struct pm_symbol *symbol, const struct pm_symbol *other)
+static bool is_better_alias(const struct pm_symbol_table *table, size_t index, size_t other_index)
 {
+	const struct pm_symbol *symbol = &table->symbols.items[index];
+	const struct pm_symbol *other = &table->symbols.items[other_index];
+
 	if (symbol->is_label != other->is_label)
 		return other->is_label;
 	if (symbol->binding != other->binding)
 		return symbol->binding > other->binding;
-	return is_better_name(symbol->name, other->name);
+	return is_better_name(table, symbol->name, other->name);
 }
 
 struct search {
-	const struct pm_symbol *symbols;
+	const struct pm_symbol_table *table;
 	const struct pm_range *best;
 };
 
@@ -52,13 +57,13 @@ static void consider(void *context, const struct pm_range *range)
 	const struct pm_range *best = search->best;
 
 	if (!best || range->start > best->start ||
-	    is_better_alias(&search->symbols[range->item], &search->symbols[best->item]))
+	    is_better_alias(search->table, range->item, best->item))
 		search->best = range;
 }
 
 const struct pm_range *pm_symbol_table_find(const struct pm_symbol_table *table, uint64_t address)
 {
-	struct search search = {.symbols = table->symbols.items};
+	struct search search = {.table = table};
 
 	pm_ranges_visit(&table->ranges, address, consider, &search);
 	return search.best;

@@ -21,6 +21,7 @@ struct pm_symbol_table {
 	PM_VECTOR(struct pm_symbol) symbols;
 	struct pm_ranges ranges; /* their items are indexes of symbols */
 	struct pm_arena names;	 /* for those that are stored nowhere else */
+	bool shows_mangled;	 /* which decides between aliases */
 };
 
 /* Each of these two gives false when memory runs out. The name must outlive the table. */

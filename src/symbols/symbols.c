@@ -262,8 +262,8 @@ static struct pm_error *add_missing(struct pm_loaded_binary *binary,
 	if (!binary->has_loaded_symbols || binary->binary.kind == PM_OBJECT_ANONYMOUS)
 		return NULL;
 	for (size_t position = 0; (entry = pm_table_next(&binary->samples, &position));) {
-		const struct pm_location *location =
-			pm_site_locate(&(struct pm_site){&binary->binary, entry->key, false});
+		const struct pm_location *location = pm_site_locate(
+			&(struct pm_site){.binary = &binary->binary, .offset = entry->key});
 
 		PM_TRY_ALLOC(location);
 		missing.samples += location->name ? 0 : entry->value.number;
