@@ -1,10 +1,6 @@
-#include <stdio.h>
-
 #include "symbols/locked.h"
 #include "symbols/private.h"
 #include "system/objects.h"
-
-#define JIT_PATH_SIZE sizeof("/tmp/perf--2147483648.map")
 
 /* Runtimes that may not write to code map a memfd twice, and name what they run in a perf map. */
 static bool is_jit_memory(const struct pm_object *object)
@@ -42,6 +38,47 @@ static bool copy_text(struct pm_arena *arena, const char **text)
 	return !*text || (*text = pm_arena_copy(arena, pm_bytes_of(*text)));
 }
 
+/* NULL means no memory. */
+static const char *text_with_pid(struct pm_arena *arena, const char *before, int32_t pid,
+				 const char *after)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer text = {0};
+
+	pm_buffer_printf(&text, "%s%d%s", before, pid, after);
+	return text.failed ? NULL : pm_arena_copy(arena, pm_buffer_view(&text));
+}
+
+/* Copies the object's strings, and tells what is shown from what is searched for. */
+static bool name_binary(struct pm_loaded_binary *loaded)
+{
+	struct pm_object *object = &loaded->search.object;
+	struct pm_binary *binary = &loaded->binary;
+	struct pm_arena *arena = &loaded->arena;
+
+	if (!copy_text(arena, &object->path) || !copy_text(arena, &object->short_name) ||
+	    !copy_text(arena, &object->anchor_name))
+		return false;
+	binary->kind = object->kind;
+	binary->path = object->path;
+	binary->short_name = object->short_name;
+	binary->build_id = object->build_id;
+	loaded->is_jitdump = pm_object_is_jit_dump(object);
+	if (!loaded->is_jitdump && !is_jit_memory(object))
+		return true;
+
+	const char *perf_map = text_with_pid(arena, "/tmp/perf-", object->pid, ".map");
+
+	binary->kind = PM_OBJECT_JIT;
+	if (loaded->is_jitdump) {
+		binary->path = perf_map;
+		binary->short_name = text_with_pid(arena, "[JIT] tid ", object->pid, "");
+	} else {
+		object->kind = PM_OBJECT_JIT;
+		object->path = perf_map;
+	}
+	return perf_map && binary->short_name;
+}
+
 static struct pm_loaded_binary *create_binary(struct pm_symbols *symbols,
 					      const struct pm_search *search)
 {
@@ -49,28 +86,15 @@ static struct pm_loaded_binary *create_binary(struct pm_symbols *symbols,
 
 	if (!binary)
 		return NULL;
-
-	struct pm_object *object = &binary->search.object;
-
 	pthread_mutex_init(&binary->lock, NULL);
-	binary->search = *search;
-	if (!copy_text(&binary->arena, &object->path) ||
-	    !copy_text(&binary->arena, &object->short_name) ||
-	    !copy_text(&binary->arena, &object->anchor_name)) {
-		pm_binary_destroy(binary);
-		return NULL;
-	}
-	binary->binary = (struct pm_binary){
-		.index = symbols->binaries.atoms.count,
-		.kind = object->kind,
-		.path = object->path,
-		.short_name = object->short_name,
-		.build_id = object->build_id,
-	};
+	binary->binary.index = symbols->binaries.atoms.count;
 	binary->symbols = symbols;
-	binary->is_jitdump = pm_object_is_jit_dump(object);
+	binary->search = *search;
 	binary->unknown.binary = &binary->binary;
-	return binary;
+	if (name_binary(binary))
+		return binary;
+	pm_binary_destroy(binary);
+	return NULL;
 }
 
 void pm_binary_destroy(struct pm_loaded_binary *binary)
@@ -123,13 +147,7 @@ const struct pm_binary *pm_binary_of_object(struct pm_symbolizer *symbolizer,
 
 	PM_LOCKED(&symbolizer->symbols->lock);
 	struct pm_search search = {symbolizer->provenance, *object, start, false};
-	char jit_path[JIT_PATH_SIZE];
 
-	if (is_jit_memory(object)) {
-		snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", object->pid);
-		search.object.kind = PM_OBJECT_JIT;
-		search.object.path = jit_path;
-	}
 	binary = share_binary(symbolizer->symbols, &search);
 	atomic_store_explicit(&object->binary, binary, memory_order_release);
 	return binary ? &binary->binary : NULL;
@@ -144,8 +162,8 @@ static bool may_have_elf(const struct pm_loaded_binary *binary)
 {
 	enum pm_object_kind kind = binary->binary.kind;
 
-	return !binary->is_jitdump && (pm_binary_has_offsets(&binary->binary) ||
-				       kind == PM_OBJECT_KERNEL || kind == PM_OBJECT_MODULE);
+	return pm_binary_has_offsets(&binary->binary) || kind == PM_OBJECT_KERNEL ||
+	       kind == PM_OBJECT_MODULE;
 }
 
 struct pm_image *pm_binary_image(struct pm_loaded_binary *binary)
@@ -253,5 +271,6 @@ struct pm_binary_files pm_binary_files(const struct pm_binary *binary)
 		files.kallsyms = symbols->list_path;
 	else
 		files.jit = symbols->list_path;
+	files.jit_place = files.jit ? pm_loaded(binary)->search.object.path : NULL;
 	return files;
 }

@@ -14,7 +14,7 @@
 struct pm_binary {
 	uint32_t index; /* counts from 0, in an order that depends on the threads */
 	enum pm_object_kind kind;
-	const char *path; /* these three are the object's */
+	const char *path; /* as the object's; code from a jitdump file is named as other JIT code */
 	const char *short_name;
 	struct pm_build_id build_id;
 };
@@ -42,14 +42,15 @@ struct pm_binary_files {
 	const char *debug;     /* a separate debug file */
 	const char *debug_alt; /* the file that dwz made it share with others */
 	const char *kallsyms;
-	const char *jit; /* a perf map or a jitdump file */
+	const char *jit;       /* a perf map or a jitdump file */
+	const char *jit_place; /* the path that the recorded process gave it */
 	/* The vDSO, which may be this process's own, without a file. */
 	struct pm_bytes image;
 };
 
 /*
  * Finds them if that has not happened. Under a symfs they are looked for at: the binary's path
- * (elf and jit; "/[vdso]" for the image), /.build-id/XX/REST/elf and /debug, the usual places for
+ * ("/[vdso]" for the image), jit_place, /.build-id/XX/REST/elf and /debug, the usual places for
  * debug files such as /usr/lib/debug/.build-id/XX/REST.debug, and /proc/kallsyms.
  */
 struct pm_binary_files pm_binary_files(const struct pm_binary *binary);

@@ -104,7 +104,7 @@ static void load(struct pm_loaded_binary *binary)
 	if (binary->has_loaded_symbols)
 		return;
 	binary->loaded = shared;
-	if (binary->is_jitdump || kind == PM_OBJECT_JIT)
+	if (kind == PM_OBJECT_JIT)
 		is_done &= load_jit_file(binary);
 	else if (kind == PM_OBJECT_KSYMBOL)
 		is_done &= load_ksymbol(binary);

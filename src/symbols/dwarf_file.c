@@ -17,7 +17,8 @@ static bool is_never_read(const char *name)
 	return false;
 }
 
-static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf, struct pm_section *section)
+static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf,
+		   struct pm_elf_section *section)
 {
 	struct pm_cursor stored = pm_cursor_over(pm_section_bytes(elf, section), elf->swap);
 	Elf_Data *data = elf_getdata(section->handle, NULL);
@@ -44,7 +45,7 @@ static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf, struct 
 
 bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf)
 {
-	struct pm_section section = {0};
+	struct pm_elf_section section = {0};
 
 	while (pm_section_next(elf, &section)) {
 		if (!(section.header.sh_flags & SHF_COMPRESSED) ||
@@ -74,7 +75,7 @@ void pm_dwarf_file_close(struct pm_dwarf_file *file)
  */
 Dwarf_CFI *pm_dwarf_open_eh_frame(const struct pm_elf *elf)
 {
-	struct pm_section entries, table;
+	struct pm_elf_section entries, table;
 	Dwarf_CFI *cfi = NULL;
 
 	if (pm_section_named(elf, ".eh_frame", &entries) &&

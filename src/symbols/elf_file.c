@@ -50,7 +50,7 @@ static struct pm_bytes file_bytes(const struct pm_elf *elf, uint64_t offset, uin
 
 static void read_sections(struct pm_elf *elf)
 {
-	struct pm_section section = {0};
+	struct pm_elf_section section = {0};
 
 	while (pm_section_next(elf, &section)) {
 		if (section.header.sh_type == SHT_NOTE && !elf->build_id.size)

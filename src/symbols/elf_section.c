@@ -1,6 +1,6 @@
 #include "symbols/elf_section.h"
 
-static bool describe(const struct pm_elf *elf, Elf_Scn *handle, struct pm_section *section)
+static bool describe(const struct pm_elf *elf, Elf_Scn *handle, struct pm_elf_section *section)
 {
 	size_t names;
 
@@ -15,26 +15,26 @@ static bool describe(const struct pm_elf *elf, Elf_Scn *handle, struct pm_sectio
 	return true;
 }
 
-bool pm_section_next(const struct pm_elf *elf, struct pm_section *section)
+bool pm_section_next(const struct pm_elf *elf, struct pm_elf_section *section)
 {
 	return describe(elf, elf_nextscn(elf->handle, section->handle), section);
 }
 
-bool pm_section_at(const struct pm_elf *elf, size_t index, struct pm_section *section)
+bool pm_section_at(const struct pm_elf *elf, size_t index, struct pm_elf_section *section)
 {
 	return describe(elf, elf_getscn(elf->handle, index), section);
 }
 
-bool pm_section_named(const struct pm_elf *elf, const char *name, struct pm_section *section)
+bool pm_section_named(const struct pm_elf *elf, const char *name, struct pm_elf_section *section)
 {
-	*section = (struct pm_section){0};
+	*section = (struct pm_elf_section){0};
 	while (pm_section_next(elf, section))
 		if (section->header.sh_type != SHT_NOBITS && strcmp(section->name, name) == 0)
 			return true;
 	return false;
 }
 
-struct pm_bytes pm_section_bytes(const struct pm_elf *elf, const struct pm_section *section)
+struct pm_bytes pm_section_bytes(const struct pm_elf *elf, const struct pm_elf_section *section)
 {
 	struct pm_cursor file = pm_cursor_over(elf->image, elf->swap);
 
@@ -46,7 +46,7 @@ struct pm_bytes pm_section_bytes(const struct pm_elf *elf, const struct pm_secti
 
 struct pm_bytes pm_elf_section_bytes(const struct pm_elf *elf, const char *name)
 {
-	struct pm_section section;
+	struct pm_elf_section section;
 
 	return pm_section_named(elf, name, &section) ? pm_section_bytes(elf, &section)
 						     : (struct pm_bytes){0};

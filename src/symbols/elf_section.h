@@ -5,22 +5,22 @@
 
 #include "symbols/elf_file.h"
 
-struct pm_section {
+struct pm_elf_section {
 	Elf_Scn *handle;
 	GElf_Shdr header;
 	const char *name; /* never NULL */
 };
 
 /* Steps through the sections. Start with all zeros. */
-bool pm_section_next(const struct pm_elf *elf, struct pm_section *section);
+bool pm_section_next(const struct pm_elf *elf, struct pm_elf_section *section);
 
-bool pm_section_at(const struct pm_elf *elf, size_t index, struct pm_section *section);
+bool pm_section_at(const struct pm_elf *elf, size_t index, struct pm_elf_section *section);
 
 /* Finds a section that has contents in this file. */
-bool pm_section_named(const struct pm_elf *elf, const char *name, struct pm_section *section);
+bool pm_section_named(const struct pm_elf *elf, const char *name, struct pm_elf_section *section);
 
 /* As stored, or nothing if they do not lie in the file. */
-struct pm_bytes pm_section_bytes(const struct pm_elf *elf, const struct pm_section *section);
+struct pm_bytes pm_section_bytes(const struct pm_elf *elf, const struct pm_elf_section *section);
 
 /* The same for the section with this name, if there is one. */
 struct pm_bytes pm_elf_section_bytes(const struct pm_elf *elf, const char *name);

@@ -8,7 +8,7 @@ struct placement {
 };
 
 /* The kernel packs a module's lasting code sections, in the file's order. */
-static struct placement place_in_module(const struct pm_section *section, uint64_t *code_size)
+static struct placement place_in_module(const struct pm_elf_section *section, uint64_t *code_size)
 {
 	if (!(section->header.sh_flags & SHF_EXECINSTR) || strncmp(section->name, ".init", 5) == 0)
 		return (struct placement){0};
@@ -22,7 +22,7 @@ static struct placement place_in_module(const struct pm_section *section, uint64
 
 static void place_sections(const struct pm_elf *elf, struct placement *placements, size_t count)
 {
-	struct pm_section section;
+	struct pm_elf_section section;
 	uint64_t code_size = 0;
 
 	for (size_t i = 1; i < count && pm_section_at(elf, i, &section); i++) {
@@ -80,7 +80,7 @@ static bool add_symbol(const struct pm_elf *elf, const GElf_Sym *symbol, const c
 bool pm_elf_add_symbols(const struct pm_elf *elf, const char *section_name,
 			struct pm_symbol_table *table)
 {
-	struct pm_section symbols, strings;
+	struct pm_elf_section symbols, strings;
 	size_t section_count;
 
 	if (!pm_section_named(elf, section_name, &symbols) ||

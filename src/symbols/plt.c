@@ -44,10 +44,10 @@ static const char *indirect_name(const struct plt *plt, const GElf_Rela *relocat
 	return range ? pm_symbol_name(plt->functions, range) : NULL;
 }
 
-static bool read_relocations(struct plt *plt, const struct pm_section *section)
+static bool read_relocations(struct plt *plt, const struct pm_elf_section *section)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
-	struct pm_section symbols = {0};
+	struct pm_elf_section symbols = {0};
 	bool is_for_plt = strstr(section->name, ".plt");
 	GElf_Rela relocation;
 	GElf_Sym symbol;
@@ -76,7 +76,7 @@ static bool read_relocations(struct plt *plt, const struct pm_section *section)
 	return true;
 }
 
-static bool add_stub(struct plt *plt, const struct pm_section *section, uint64_t offset,
+static bool add_stub(struct plt *plt, const struct pm_elf_section *section, uint64_t offset,
 		     uint64_t size, const char *name)
 {
 	uint64_t start = section->header.sh_addr + offset;
@@ -122,7 +122,7 @@ static const union pm_table_value *x86_target(const struct plt *plt, struct pm_b
 	return NULL;
 }
 
-static bool add_x86_stubs(struct plt *plt, const struct pm_section *section)
+static bool add_x86_stubs(struct plt *plt, const struct pm_elf_section *section)
 {
 	struct pm_bytes code = pm_section_bytes(plt->elf, section);
 	/* A bare jump and a two-byte no-op; every other kind of stub has 16 bytes. */
@@ -141,7 +141,7 @@ static bool add_x86_stubs(struct plt *plt, const struct pm_section *section)
 }
 
 /* Elsewhere a header is followed by a stub for each relocation, in their order. */
-static bool add_ordered_stubs(struct plt *plt, const struct pm_section *section)
+static bool add_ordered_stubs(struct plt *plt, const struct pm_elf_section *section)
 {
 	bool is_arm = plt->elf->machine == EM_ARM;
 	uint64_t size = is_arm ? 12 : plt->elf->machine == EM_S390 ? 32 : 16;
@@ -165,7 +165,7 @@ static bool add_ordered_stubs(struct plt *plt, const struct pm_section *section)
 static bool add_stubs(struct plt *plt)
 {
 	const struct pm_elf *elf = plt->elf;
-	struct pm_section section = {0};
+	struct pm_elf_section section = {0};
 
 	while (pm_section_next(elf, &section))
 		if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
@@ -204,7 +204,7 @@ bool pm_elf_add_plt_symbols(const struct pm_elf *elf, const struct pm_symbol_tab
 
 bool pm_elf_is_in_plt(const struct pm_elf *elf, uint64_t address)
 {
-	struct pm_section section;
+	struct pm_elf_section section;
 
 	for (size_t i = 0; i < PM_COUNT_OF(stub_sections); i++)
 		if (pm_section_named(elf, stub_sections[i], &section) &&

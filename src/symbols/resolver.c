@@ -1,6 +1,8 @@
 #include "symbols/locked.h"
 #include "symbols/resolver_private.h"
 
+#define KERNEL_SIZE_LIMIT (64 * PM_MIB)
+
 struct pm_sample_counts {
 	const struct pm_binary *binary;
 	struct pm_table by_offset;
@@ -142,6 +144,43 @@ PM_INLINE bool place_in_space(struct pm_resolver *resolver, const struct pm_cont
 	return true;
 }
 
+static const struct pm_map *kernel_map(struct pm_resolver *resolver,
+				       const struct pm_context *context)
+{
+	struct pm_cached_map *entry = &resolver->kernel;
+
+	if (entry->maps_serial != context->maps_serial || entry->space != context->kernel) {
+		const struct pm_map *map = pm_address_space_next(context->kernel, 0);
+
+		while (map && map->object->kind != PM_OBJECT_KERNEL)
+			map = pm_address_space_next(context->kernel, map->end);
+		*entry = (struct pm_cached_map){
+			.maps_serial = context->maps_serial, .space = context->kernel, .map = map};
+	}
+	return entry->map;
+}
+
+/* The kernel's map leaves out its start-up code, which idle stacks lead to, and often its data. */
+static bool place_after_kernel(struct pm_resolver *resolver, const struct pm_context *context,
+			       struct pm_frame *frame)
+{
+	const struct pm_map *map = kernel_map(resolver, context);
+	struct pm_site site = frame->site;
+
+	if (!map || frame->address - map->end > KERNEL_SIZE_LIMIT)
+		return true;
+	site.binary = pm_binary_of(resolver->symbolizer, map);
+
+	const struct pm_location *location =
+		site.binary ? pm_resolver_locate(resolver, &site) : NULL;
+
+	if (location && location->name) {
+		frame->site = site;
+		frame->map = map;
+	}
+	return location;
+}
+
 static const struct pm_address_space *space_for(const struct pm_context *context,
 						enum pm_cpumode cpumode)
 {
@@ -165,9 +204,12 @@ bool pm_resolver_place(struct pm_resolver *resolver, const struct pm_context *co
 {
 	if (!place_in_space(resolver, context, space_for(context, frame->cpumode), frame))
 		return false;
-	if (PM_UNLIKELY(!frame->map))
-		return frame->cpumode != PM_CPUMODE_UNKNOWN ||
-		       place_in_space(resolver, context, context->kernel, frame);
+	if (PM_UNLIKELY(!frame->map)) {
+		if (frame->cpumode == PM_CPUMODE_UNKNOWN)
+			return place_in_space(resolver, context, context->kernel, frame);
+		return frame->cpumode != PM_CPUMODE_KERNEL || context->guest ||
+		       place_after_kernel(resolver, context, frame);
+	}
 	if (PM_UNLIKELY(context->jit_dump) && frame->site.binary->kind == PM_OBJECT_JIT)
 		return place_in_jitdump(resolver, context, time, frame);
 	return true;

@@ -30,6 +30,7 @@ struct pm_resolver {
 	struct pm_symbols_totals totals;
 	PM_VECTOR(struct pm_sample_counts) counts; /* by the index of the binary */
 
+	struct pm_cached_map kernel; /* the kernel's own */
 	struct pm_cached_map maps[PM_MAP_CACHE_SIZE];
 	struct pm_cached_site rules[PM_SITE_CACHE_SIZE];
 	struct pm_cached_site locations[PM_SITE_KINDS][PM_SITE_CACHE_SIZE];

@@ -23,7 +23,7 @@ void pm_elf_wipe_code(struct pm_elf *elf)
 
 	if (!gelf_getehdr(elf->handle, &file) || file.e_shoff > elf->image.size)
 		return;
-	for (struct pm_section section = {0}; pm_section_next(elf, &section);) {
+	for (struct pm_elf_section section = {0}; pm_section_next(elf, &section);) {
 		struct pm_bytes contents = pm_section_bytes(elf, &section);
 		uint64_t entry = file.e_shoff + (uint64_t)elf_ndxscn(section.handle) * entry_size;
 
