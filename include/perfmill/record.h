@@ -19,12 +19,12 @@ struct perfmill_record {
 struct perfmill_sample {
 	size_t size;
 	const struct perfmill_event *event;
-	uint64_t time; /* in nanoseconds, or PERFMILL_NO_TIME */
 	uint64_t ip;
-	uint64_t addr;
-	uint64_t period;
 	int32_t pid;
 	int32_t tid;
+	uint64_t time; /* in nanoseconds, or PERFMILL_NO_TIME */
+	uint64_t addr;
+	uint64_t period;
 	int32_t cpu;
 	uint32_t misc;		   /* PERF_RECORD_MISC_*, which has the CPU's mode */
 	const uint64_t *callchain; /* leaf first, with the PERF_CONTEXT_* markers */

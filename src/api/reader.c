@@ -42,7 +42,7 @@ static struct pm_error *open_reader(const int *fd, const char *name,
 	PM_TRY(pm_api_plan_filter(&reader->plan, options.filter));
 	reader->plan.needs = needs_of(options.flags);
 	reader->plan.threads = 1;
-	reader->sample.size = sizeof(reader->sample);
+	reader->sample = (struct perfmill_sample){.size = sizeof(reader->sample), .raw.data = ""};
 
 	struct pm_reader_options input = {
 		.salvage = options.flags & PERFMILL_READ_SALVAGE,
@@ -52,6 +52,7 @@ static struct pm_error *open_reader(const int *fd, const char *name,
 		  : pm_reader_open(reader->name, &input, &reader->input));
 	reader->has_stages = true;
 	PM_TRY(pm_stages_open(&reader->stages, &reader->plan, reader->input));
+	reader->is_plain = !reader->stages.run.header->swap && !reader->stages.run.system;
 	if (options.flags & PERFMILL_READ_STACKS)
 		PM_TRY(open_symbols(reader, options.symbols));
 	*ret = PM_TAKE(reader);

@@ -13,6 +13,7 @@ struct pm_api_words {
 struct perfmill_reader {
 	/* The records of the batch that are still to come, and the one before them. */
 	const struct pm_record *next, *end, *current;
+	bool is_plain; /* records are in the host's byte order, and have no contexts */
 	struct perfmill_sample sample;
 	struct perfmill_record record;
 	struct perfmill_task task;

@@ -1,5 +1,6 @@
 /* The public forms of a sample: its common fields at once, and the rest on demand. */
 #include "api/reader.h"
+#include "format/common_sample.h"
 
 static struct perfmill_reader *reader_of(const struct perfmill_sample *sample)
 {
@@ -32,7 +33,7 @@ static struct pm_error *decode(const struct perfmill_reader *reader, struct pm_s
 	return error ? pm_reader_locate(reader->input, error) : NULL;
 }
 
-PM_INLINE struct pm_error *fill_sample(struct perfmill_reader *reader)
+static struct pm_error *fill_sample(struct perfmill_reader *reader)
 {
 	const struct pm_context *context = pm_api_context(reader);
 	struct perfmill_sample *sample = &reader->sample;
@@ -55,8 +56,8 @@ PM_INLINE struct pm_error *fill_sample(struct perfmill_reader *reader)
 	return NULL;
 }
 
-PM_INLINE struct perfmill_error *hand_out(struct perfmill_reader *reader,
-					  const struct perfmill_sample **ret)
+static struct perfmill_error *hand_out(struct perfmill_reader *reader,
+				       const struct perfmill_sample **ret)
 {
 	struct pm_error *error = fill_sample(reader);
 
@@ -69,8 +70,9 @@ PM_INLINE struct perfmill_error *hand_out(struct perfmill_reader *reader,
 	return NULL;
 }
 
-struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reader,
-						   const struct perfmill_sample **ret)
+/* Never inlined, so that its caller needs no stack frame. */
+__attribute__((noinline)) static struct perfmill_error *
+next_of_any_kind(struct perfmill_reader *reader, const struct perfmill_sample **ret)
 {
 	do {
 		if (PM_UNLIKELY(reader->next == reader->end)) {
@@ -86,6 +88,20 @@ struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reade
 		reader->current = reader->next++;
 	} while (reader->current->type != PM_RECORD_SAMPLE);
 	return hand_out(reader, ret);
+}
+
+struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reader,
+						   const struct perfmill_sample **ret)
+{
+	const struct pm_record *record = reader->next;
+
+	if (PM_UNLIKELY(record == reader->end || record->type != PM_RECORD_SAMPLE ||
+			!reader->is_plain || !pm_sample_decode_usual(record, &reader->sample)))
+		return next_of_any_kind(reader, ret);
+	reader->current = record;
+	reader->next = record + 1;
+	*ret = &reader->sample;
+	return NULL;
 }
 
 struct perfmill_error *perfmill_record_sample(const struct perfmill_record *record,
