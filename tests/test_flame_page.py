@@ -172,12 +172,18 @@ def test_names_stay_text(show, tmp_path):
     page = show("convert", "-i", stacks.write("<u>.data"))
     assert [name for row in page.rows() for name in row] == [
         "all", r"<i>\xff", *names, r"right\xe2\x80\xaeleft"]
-    assert set(names) < {row[-1] for row in page.table()}
+    assert set(names[:-1]) < {row[-1] for row in page.table()}
     assert page.browser.title.startswith("<u>.data") and page.text("#event") == "<b>event</b>"
     page.point(0.5, 5).perform()
     assert page.text("#tooltip b") == names[3]
     page.find("#search").send_keys("operator[")
     assert [row[-1] for row in page.table()] == ["operator[]"]
+
+
+def test_long_names_lose_their_least_telling_parts(page):
+    name = "std::vector<std::pair<int, int>, alloc>::push_back"
+    assert [page.run("return shorten(...arguments)", name, room) for room in (60, 30, 20, 9, 5)] == [
+        name, "std::vector‹…›::push_back", "vector‹…›::push_back", "push_back", "push…"]
 
 
 def test_a_comparison(show, tmp_path):

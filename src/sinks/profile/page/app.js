@@ -1,7 +1,7 @@
 // Ties the controls, the graph and the table together.
 
 /* global Profile, Graph, FunctionTable, addElement, kindColour, changeColour */
-/* global formatWeight, formatShare, formatChange */
+/* global formatWeight, formatShare, formatChange, shorten */
 'use strict';
 
 const MOST_CHOICES = 500; // of processes and of threads; the heaviest are listed
@@ -41,7 +41,7 @@ function describeFrame(frame) {
 
 function select(frame) {
   graph.select(frame);
-  byId('status').textContent = [frame.label.name.slice(0, 200), ...describeFrame(frame)].join('  ·  ');
+  byId('status').textContent = [shorten(frame.label.name, 80), ...describeFrame(frame)].join('  ·  ');
 }
 
 function showZoom() {

@@ -1,6 +1,7 @@
 // Draws a call tree on a canvas, root at the top. Only frames that are wide enough are laid out,
 // and only rows that are scrolled into view are painted.
 
+/* global shorten */
 /* exported Graph, kindColour, changeColour */
 'use strict';
 
@@ -15,9 +16,9 @@ const KIND_SATURATIONS = [9, 88, 88, 56, 50];
 function kindColour({name, kind, isInlined}, dark) {
   let variety = 0;
   for (let i = 0; i < Math.min(name.length, 64); i++) variety = (variety * 31 + name.charCodeAt(i)) % 257;
-  const saturation = KIND_SATURATIONS[kind] * (dark ? 0.72 : 1);
+  const saturation = KIND_SATURATIONS[kind] * (dark ? 0.7 : 1);
   const paleness = kind ? (isInlined ? 12 : variety % 5) : 14;
-  const lightness = dark ? 35 - paleness * 0.75 : 67 + paleness;
+  const lightness = dark ? (kind ? 56 + paleness : 58) : 67 + paleness;
   return `hsl(${KIND_HUES[kind] + variety % 14},${saturation}%,${lightness}%)`;
 }
 
@@ -74,7 +75,7 @@ class Graph {
 
   colour(frame) {
     const {marked, dark} = this;
-    if (marked && marked[frame.label.index]) return dark ? '#8a4fe0' : '#c9a2ff';
+    if (marked && marked[frame.label.index]) return dark && this.compares ? '#8a4fe0' : '#c9a2ff';
     return this.compares ? changeColour(frame.weight, dark) : kindColour(frame.label, dark);
   }
 
@@ -107,17 +108,15 @@ class Graph {
     const isFaded = this.marked ? !this.marked[frame.label.index] : frame.level < this.zoomed.level;
     const left = Math.round(x);
     const inner = Math.max(Math.round(x + width) - left - (width > 3 ? 1 : 0), 1);
-    pen.globalAlpha = isFaded ? 0.45 : 1;
+    pen.globalAlpha = isFaded ? (this.dark ? 0.25 : 0.45) : 1;
     pen.fillStyle = this.colour(frame);
     pen.fillRect(left, y, inner, ROW_HEIGHT - 1);
 
     const room = Math.floor((inner - 6) / this.characterWidth);
     if (room >= 3) {
-      const name = frame.label.name;
-      const text = name.length > room ? `${name.slice(0, room - 1).toWellFormed()}…` : name;
       pen.globalAlpha = isFaded ? 0.75 : 1;
-      pen.fillStyle = ink;
-      pen.fillText(text, left + 4, y + ROW_HEIGHT / 2, inner - 6);
+      pen.fillStyle = isFaded || this.compares ? ink : '#15181c';
+      pen.fillText(shorten(frame.label.name, room), left + 4, y + ROW_HEIGHT / 2, inner - 6);
     }
     if (frame === this.selected || frame === this.hovered) {
       pen.globalAlpha = 1;

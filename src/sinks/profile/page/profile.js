@@ -9,7 +9,7 @@
 //   paths    for each: how many labels it shares with the last, how many follow, and those
 //   entries  for each: how many paths on from the last, the event, the thread and the weight
 
-/* exported Profile, Frame, formatWeight, formatShare, formatChange */
+/* exported Profile, Frame, formatWeight, formatShare, formatChange, shorten */
 'use strict';
 
 const ROOT_LABEL = {name: 'all', module: '', kind: 0, isInlined: false, index: -1};
@@ -155,6 +155,19 @@ class Frame {
     const size = frame => frame.weight[0] + frame.weight[1];
     return [...byLabel.values()].sort((a, b) => size(b) - size(a) || a.label.index - b.label.index);
   }
+}
+
+// Fits a name into `room` characters. Template arguments go first, and then the outer scopes.
+function shorten(name, room) {
+  if (name.length <= room) return name;
+  let text = name.slice(0, 4096);
+  let last;
+  do {
+    last = text;
+    text = text.replace(/([\w:] ?)<[^<>]*>/g, '$1‹…›');
+  } while (text !== last);
+  while (text.length > room && /^[^ ]+?::./.test(text)) text = text.slice(text.indexOf('::') + 2);
+  return text.length > room ? `${text.slice(0, room - 1).toWellFormed()}…` : text;
 }
 
 function formatWeight(weight, unit) {

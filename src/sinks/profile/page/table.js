@@ -1,10 +1,11 @@
 // The table of functions.
 
-/* global formatWeight, formatShare, formatChange */
+/* global formatWeight, formatShare, formatChange, shorten */
 /* exported FunctionTable, addElement */
 'use strict';
 
 const ROWS_AT_A_TIME = 100;
+const LONGEST_NAME = 100;
 
 // Names from the recording reach the page only through this, or another textContent.
 function addElement(parent, tag, text = '', className = '') {
@@ -37,7 +38,10 @@ function tableColumns(profile, unit) {
   });
   const text = (title, className) => ({
     title, className, isText: true, key: row => row.label[className],
-    fill: (cell, row) => { cell.title = cell.textContent = row.label[className]; },
+    fill: (cell, row) => {
+      cell.title = row.label[className];
+      cell.textContent = shorten(cell.title, LONGEST_NAME);
+    },
   });
   const parts = [['Self', 'self'], ['Total', 'total']].flatMap(([title, part]) => profile.compares
     ? [change(`${title} Δ`, part), weight('Before', part, 0), weight('After', part, 1)]
