@@ -11,6 +11,9 @@ struct labeller {
 	PM_VECTOR(uint32_t) numbers; /* those of the functions, of the threads, and the two below */
 	uint32_t *of_function, *of_thread;
 	uint32_t truncated, hidden;
+	struct pm_interner spellings; /* the lists of labels that locations have */
+	PM_VECTOR(const struct pm_atom *) of_location;
+	struct pm_table known_paths; /* by trunk and the leaf's spelling: each index plus one */
 };
 
 /* The length of a name without the suffixes of a compiler's clones, which change with a build. */
@@ -157,24 +160,69 @@ static struct pm_error *make_labels(struct labeller *self)
 	return NULL;
 }
 
-/* Puts the stack's labels in the key. */
-static void spell(struct labeller *self, const struct pm_profile_stack *stack)
+static void spell_location(struct labeller *self, uint32_t index)
 {
+	const struct pm_profile_location *location = &self->profile->locations.items[index];
+
+	for (size_t i = location->frame_count; i-- > 0;)
+		pm_buffer_u32(&self->key, self->of_function[location->frames[i].function], false);
+}
+
+static struct pm_error *spell_locations(struct labeller *self)
+{
+	for (size_t i = 0; i < self->profile->locations.count; i++) {
+		self->key.size = 0;
+		spell_location(self, i);
+
+		const struct pm_atom *atom =
+			pm_intern(&self->spellings, pm_buffer_view(&self->key));
+		PM_TRY_ALLOC(atom && !self->key.failed && pm_vector_push(&self->of_location, atom));
+	}
+	return NULL;
+}
+
+static struct pm_error *find_path(struct labeller *self, const struct pm_profile_stack *stack,
+				  uint32_t *index)
+{
+	struct pm_call_paths *paths = self->paths;
+
 	self->key.size = 0;
 	if (self->style != PM_PATHS_COMPARABLE)
 		pm_buffer_u32(&self->key, self->of_thread[stack->thread], false);
 	if (stack->is_cut)
 		pm_buffer_u32(&self->key, self->truncated, false);
-	for (size_t i = stack->depth; i-- > 0;) {
-		const struct pm_profile_location *location =
-			&self->profile->locations.items[stack->locations[i]];
-
-		for (size_t j = location->frame_count; j-- > 0;)
-			pm_buffer_u32(&self->key, self->of_function[location->frames[j].function],
-				      false);
-	}
+	for (size_t i = stack->depth; i-- > 0;)
+		spell_location(self, pm_profile_stack_at(stack, i));
 	if (!self->key.size)
 		pm_buffer_u32(&self->key, self->hidden, false);
+
+	const struct pm_atom *atom = pm_intern(&paths->path_keys, pm_buffer_view(&self->key));
+	PM_TRY_ALLOC(atom && !self->key.failed);
+	*index = atom->index;
+
+	struct pm_call_path path = {(const void *)atom->text, atom->size / sizeof(uint32_t), 0};
+	PM_TRY_ALLOC(*index < paths->paths.count || pm_vector_push(&paths->paths, path));
+	return NULL;
+}
+
+/* Most stacks differ from an earlier one only by an address within the same function. */
+static struct pm_error *find_paths(struct labeller *self)
+{
+	for (size_t i = 0; i < self->profile->stacks.count; i++) {
+		const struct pm_profile_stack *stack = &self->profile->stacks.items[i];
+		uint32_t *path = &self->paths->by_stack[i];
+		union pm_table_value *known = pm_table_add(
+			&self->known_paths,
+			(uint64_t)stack->trunk << 32 | self->of_location.items[stack->leaf]->index);
+
+		PM_TRY_ALLOC(known);
+		if (!known->number) {
+			PM_TRY(find_path(self, stack, path));
+			known->number = *path + 1;
+		}
+		*path = known->number - 1;
+	}
+	return NULL;
 }
 
 static uint32_t shared_length(const struct pm_call_path *a, const struct pm_call_path *b)
@@ -217,6 +265,9 @@ static void free_labeller(struct labeller *self)
 {
 	pm_buffer_free(&self->key);
 	pm_vector_free(&self->numbers);
+	pm_interner_free(&self->spellings);
+	pm_vector_free(&self->of_location);
+	pm_table_free(&self->known_paths);
 }
 
 struct pm_error *pm_call_paths_build(const struct pm_profile *profile, enum pm_path_style style,
@@ -227,20 +278,8 @@ struct pm_error *pm_call_paths_build(const struct pm_profile *profile, enum pm_p
 
 	PM_TRY(make_labels(&self));
 	PM_TRY_ALLOC(paths->by_stack = calloc(profile->stacks.count + 1, sizeof(uint32_t)));
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		spell(&self, &profile->stacks.items[i]);
-
-		const struct pm_atom *atom =
-			pm_intern(&paths->path_keys, pm_buffer_view(&self.key));
-		PM_TRY_ALLOC(atom && !self.key.failed);
-		paths->by_stack[i] = atom->index;
-		if (atom->index < paths->paths.count)
-			continue;
-
-		struct pm_call_path path = {(const void *)atom->text, atom->size / sizeof(uint32_t),
-					    0};
-		PM_TRY_ALLOC(pm_vector_push(&paths->paths, path));
-	}
+	PM_TRY(spell_locations(&self));
+	PM_TRY(find_paths(&self));
 	return sort_paths(paths, profile->stacks.count);
 }
 

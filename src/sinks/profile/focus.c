@@ -52,7 +52,7 @@ static bool has_match(const struct pm_profile *profile, const struct pm_profile_
 {
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct pm_profile_location *location =
-			&profile->locations.items[stack->locations[i]];
+			&profile->locations.items[pm_profile_stack_at(stack, i)];
 
 		for (size_t j = 0; j < location->frame_count; j++) {
 			if (matched[location->frames[j].function])
@@ -89,17 +89,6 @@ static struct pm_error *hide(const struct pm_pattern *pattern, struct pm_profile
 				location->frames[kept++] = location->frames[i];
 		}
 		location->frame_count = kept;
-	}
-	pm_vector_each(stack, &profile->stacks) {
-		/* It is the key of an interner that has had its last look-up. */
-		uint32_t *locations = (uint32_t *)stack->locations;
-		uint32_t kept = 0;
-
-		for (size_t i = 0; i < stack->depth; i++) {
-			if (profile->locations.items[locations[i]].frame_count)
-				locations[kept++] = locations[i];
-		}
-		stack->depth = kept;
 	}
 	return NULL;
 }

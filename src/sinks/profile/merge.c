@@ -2,10 +2,10 @@
 
 #define UNSET UINT32_MAX
 
-/* A tally, and the profile's numbers for those of its sites and threads that have been met. */
+/* A tally, and the profile's numbers for those of its parts that have been met. */
 struct source {
 	const struct pm_tally *tally;
-	uint32_t *locations, *threads;
+	uint32_t *locations, *threads, *trunks;
 };
 
 struct span {
@@ -189,71 +189,95 @@ static struct pm_error *find_thread(struct pm_profile_builder *builder,
 	return NULL;
 }
 
-/* Leaves the stack, in the profile's numbering, in merge->key. */
-static struct pm_error *renumber(struct merge *merge, struct source *source,
-				 const struct pm_atom *stack)
+static struct pm_error *renumber_site(struct merge *merge, struct source *source, uint32_t *site)
 {
-	struct pm_profile_builder *builder = merge->builder;
-	const struct pm_tally *tally = source->tally;
+	uint32_t *location = &source->locations[*site];
 
-	merge->key.size = 0;
-	pm_buffer_bytes(&merge->key, pm_atom_bytes(stack));
-	PM_TRY(pm_buffer_check(&merge->key));
-
-	struct pm_stack_key *key = (void *)merge->key.data;
-	uint32_t *thread = &source->threads[key->thread];
-	if (*thread == UNSET)
-		PM_TRY(find_thread(builder, tally->threads.atoms.items[key->thread], thread));
-	key->thread = *thread;
-	key->event = builder->profile.weight == PM_WEIGHT_OFF_CPU
-			     ? 0
-			     : builder->events.by_index.items[key->event];
-	for (uint32_t i = 0, depth = pm_stack_key_depth(stack); i < depth; i++) {
-		uint32_t *location = &source->locations[key->sites[i]];
-
-		if (*location == UNSET)
-			PM_TRY(find_location(builder, &tally->sites.items[key->sites[i]],
-					     location));
-		key->sites[i] = *location;
-	}
+	if (*location == UNSET)
+		PM_TRY(find_location(merge->builder, &source->tally->sites.items[*site], location));
+	*site = *location;
 	return NULL;
 }
 
-static struct pm_error *add_stack(struct merge *merge, struct source *source, uint32_t index)
+static struct pm_error *find_trunk(struct merge *merge, struct source *source,
+				   const struct pm_atom *tallied, uint32_t *index)
 {
-	struct pm_profile *profile = &merge->builder->profile;
+	struct pm_profile_builder *builder = merge->builder;
 
-	PM_TRY(renumber(merge, source, source->tally->stacks.atoms.items[index]));
-	const struct pm_atom *atom =
-		pm_intern(&merge->builder->stacks, pm_buffer_view(&merge->key));
+	merge->key.size = 0;
+	pm_buffer_bytes(&merge->key, pm_atom_bytes(tallied));
+	PM_TRY(pm_buffer_check(&merge->key));
+
+	struct pm_trunk *trunk = (void *)merge->key.data;
+	uint32_t *thread = &source->threads[trunk->thread];
+	if (*thread == UNSET)
+		PM_TRY(find_thread(builder, source->tally->threads.atoms.items[trunk->thread],
+				   thread));
+	trunk->thread = *thread;
+	trunk->event = builder->profile.weight == PM_WEIGHT_OFF_CPU
+			       ? 0
+			       : builder->events.by_index.items[trunk->event];
+	for (uint32_t i = 0, count = pm_trunk_caller_count(tallied); i < count; i++)
+		PM_TRY(renumber_site(merge, source, &trunk->callers[i]));
+
+	const struct pm_atom *atom = pm_intern(&builder->trunks, pm_buffer_view(&merge->key));
 	PM_TRY_ALLOC(atom);
-	if (atom->index == profile->stacks.count) {
-		const struct pm_stack_key *key = (const void *)atom->text;
-		struct pm_profile_stack stack = {
-			.event = key->event,
-			.thread = key->thread,
-			.is_cut = key->is_cut,
-			.depth = pm_stack_key_depth(atom),
-			.locations = key->sites,
-		};
+	*index = atom->index;
+	return NULL;
+}
 
-		PM_TRY_ALLOC(pm_vector_push(&profile->stacks, stack));
+static struct pm_profile_stack new_stack(const struct pm_atom *atom, uint32_t leaf)
+{
+	const struct pm_trunk *trunk = (const void *)atom->text;
+
+	return (struct pm_profile_stack){
+		.event = trunk->event,
+		.thread = trunk->thread,
+		.depth = 1 + pm_trunk_caller_count(atom),
+		.leaf = leaf,
+		.callers = trunk->callers,
+		.trunk = atom->index,
+		.is_cut = trunk->is_cut,
+	};
+}
+
+static struct pm_error *add_stack(struct merge *merge, struct source *source,
+				  struct pm_tally_stack tallied)
+{
+	struct pm_profile_builder *builder = merge->builder;
+	struct pm_profile *profile = &builder->profile;
+	uint32_t *trunk = &source->trunks[tallied.trunk];
+
+	PM_TRY(renumber_site(merge, source, &tallied.leaf));
+	if (*trunk == UNSET)
+		PM_TRY(find_trunk(merge, source, source->tally->trunks.atoms.items[tallied.trunk],
+				  trunk));
+
+	union pm_table_value *known =
+		pm_table_add(&builder->stack_numbers, pm_stack_key(*trunk, tallied.leaf));
+	PM_TRY_ALLOC(known);
+	if (!known->number) {
+		PM_TRY_ALLOC(pm_vector_push(
+			&profile->stacks,
+			new_stack(builder->trunks.atoms.items[*trunk], tallied.leaf)));
+		known->number = profile->stacks.count;
 	}
-	profile->stacks.items[atom->index].samples += source->tally->sums.items[index].samples;
-	profile->stacks.items[atom->index].period += source->tally->sums.items[index].period;
+	profile->stacks.items[known->number - 1].samples += tallied.samples;
+	profile->stacks.items[known->number - 1].period += tallied.period;
 	return NULL;
 }
 
 /* The vector of sources must have room, since spans point into it. */
 static struct pm_error *add_source(struct merge *merge, const struct pm_tally *tally)
 {
-	size_t size = (tally->sites.count + tally->threads.atoms.count) * sizeof(uint32_t);
+	size_t sites = tally->sites.count, threads = tally->threads.atoms.count;
+	size_t size = (sites + threads + tally->trunks.atoms.count) * sizeof(uint32_t);
 	uint32_t *numbers = malloc(size);
 
 	PM_TRY_ALLOC(numbers);
 	memset(numbers, 0xff, size);
 	struct source *source = &merge->sources.items[merge->sources.count++];
-	*source = (struct source){tally, numbers, numbers + tally->sites.count};
+	*source = (struct source){tally, numbers, numbers + sites, numbers + sites + threads};
 	pm_vector_each(span, &tally->spans)
 		PM_TRY_ALLOC(pm_vector_push(&merge->spans, (struct span){*span, source}));
 	return NULL;
@@ -288,7 +312,7 @@ struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
 	PM_TRY(pm_event_set_add(&builder->events, run->header));
 	PM_TRY_ALLOC(pm_vector_reserve(&merge.sources, count));
 	for (size_t i = 0; i < count; i++) {
-		if (!tallies[i] || !tallies[i]->sums.count)
+		if (!tallies[i] || !tallies[i]->stacks.count)
 			continue;
 		PM_TRY(add_source(&merge, tallies[i]));
 		first_time = PM_MIN(first_time, tallies[i]->first_time);
@@ -305,7 +329,8 @@ struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
 	pm_vector_sort(&merge.spans, compare_spans);
 	pm_vector_each(span, &merge.spans) {
 		for (uint32_t i = span->stacks.first; i < span->stacks.end; i++)
-			PM_TRY(add_stack(&merge, span->source, i));
+			PM_TRY(add_stack(&merge, span->source,
+					 span->source->tally->stacks.items[i]));
 	}
 	return NULL;
 }
@@ -362,7 +387,8 @@ void pm_profile_builder_free(struct pm_profile_builder *builder)
 	pm_interner_free(&builder->modules);
 	pm_interner_free(&builder->functions);
 	pm_interner_free(&builder->locations);
-	pm_interner_free(&builder->stacks);
+	pm_interner_free(&builder->trunks);
+	pm_table_free(&builder->stack_numbers);
 	pm_table_free(&builder->module_by_binary);
 	pm_arena_free(&builder->frames);
 }

@@ -8,7 +8,9 @@
 struct pm_profile_builder {
 	struct pm_profile profile;
 	struct pm_event_set events;
-	struct pm_interner threads, modules, functions, locations, stacks;
+	struct pm_interner threads, modules, functions, locations;
+	struct pm_interner trunks;
+	struct pm_table stack_numbers; /* each index plus one */
 	struct pm_table module_by_binary;
 	struct pm_arena frames;
 };

@@ -1,4 +1,4 @@
-library_dependencies += dependency('zlib')
+library_dependencies += dependency('libdeflate', static: true)
 
 page_files = files(
   'page/flamegraph.html',

@@ -1,7 +1,8 @@
 /* pprof's profile.proto. An id is an index plus one, since 0 means none. */
+#include <libdeflate.h>
+
 #include "base/escape.h"
 #include "base/number.h"
-#include "sinks/profile/gzip.h"
 #include "sinks/profile/key.h"
 #include "sinks/profile/protobuf.h"
 #include "sinks/profile/summary.h"
@@ -63,8 +64,7 @@ struct mapping {
 struct encoder {
 	const struct pm_summary *summary;
 	const struct pm_profile *profile;
-	struct pm_output *output;
-	struct pm_gzip *gzip; /* NULL for perf_to_profile */
+	bool as_perf_to_profile;
 
 	struct pm_interner strings, mapping_keys, function_keys;
 	PM_VECTOR(struct mapping) mappings;
@@ -80,7 +80,6 @@ struct encoder {
 
 static void free_encoder(struct encoder *self)
 {
-	pm_gzip_destroy(self->gzip);
 	pm_interner_free(&self->strings);
 	pm_interner_free(&self->mapping_keys);
 	pm_interner_free(&self->function_keys);
@@ -115,13 +114,6 @@ static uint32_t string(struct encoder *self, const char *text)
 	return take_string(self);
 }
 
-static struct pm_error *spill(struct encoder *self)
-{
-	if (self->gzip && self->out.size >= 256 * PM_KIB)
-		return pm_gzip_drain(self->gzip, &self->out, false);
-	return pm_summary_spill(self->output, &self->out);
-}
-
 static uint32_t put_sample_type(struct encoder *self, const char *event, const char *suffix,
 				const char *unit)
 {
@@ -143,12 +135,12 @@ static void put_sample_types(struct encoder *self)
 		if (!pm_summary_shows_event(self->summary, event))
 			continue;
 		uint32_t samples = put_sample_type(self, event->name, "_sample", "count");
-		uint32_t period =
-			put_sample_type(self, event->name, "_event",
-					event->is_time && self->gzip ? "nanoseconds" : "count");
+		uint32_t period = put_sample_type(
+			self, event->name, "_event",
+			event->is_time && !self->as_perf_to_profile ? "nanoseconds" : "count");
 
 		/* perf_to_profile prefers the last event. */
-		if (!preferred || !self->gzip)
+		if (!preferred || self->as_perf_to_profile)
 			preferred = profile->weight == PM_WEIGHT_SAMPLES ? samples : period;
 		self->columns[event - profile->events.items] = self->column_count++;
 	}
@@ -195,8 +187,9 @@ static size_t main_mapping(struct encoder *self)
 
 	pm_vector_each(stack, &profile->stacks) {
 		for (size_t i = stack->depth; i-- > 0;) {
-			uint32_t module = profile->locations.items[stack->locations[i]].module;
-			size_t index = self->mapping_ids[stack->locations[i]] - 1;
+			uint32_t location = pm_profile_stack_at(stack, i);
+			uint32_t module = profile->locations.items[location].module;
+			size_t index = self->mapping_ids[location] - 1;
 
 			if (!profile->modules.items[module].is_executable)
 				continue;
@@ -294,18 +287,15 @@ static void put_location(struct encoder *self, size_t index)
 	pm_proto_nest(&self->out, PROFILE_LOCATION, &self->message);
 }
 
-static struct pm_error *put_locations(struct encoder *self)
+static void put_locations(struct encoder *self)
 {
 	static const struct pm_profile_function truncated = {.name = "[truncated]"};
 
-	for (size_t i = 0; i < self->profile->locations.count; i++) {
+	for (size_t i = 0; i < self->profile->locations.count; i++)
 		put_location(self, i);
-		PM_TRY(spill(self));
-	}
 	pm_proto_number(&self->message, LOCATION_ID, self->profile->locations.count + 1);
 	put_line(self, &truncated, NULL, 0);
 	pm_proto_nest(&self->out, PROFILE_LOCATION, &self->message);
-	return NULL;
 }
 
 static void put_label(struct encoder *self, const char *key, unsigned field, int64_t value)
@@ -335,8 +325,12 @@ static void put_sample(struct encoder *self, const struct pm_profile_stack *stac
 	uint32_t column = self->columns[stack->event];
 	uint32_t labels = stack->thread ? self->label_ends[stack->thread - 1] : 0;
 
-	for (size_t i = 0; i < stack->depth; i++)
-		pm_proto_varint(&self->part, stack->locations[i] + 1);
+	for (size_t i = 0; i < stack->depth; i++) {
+		uint32_t location = pm_profile_stack_at(stack, i);
+
+		if (self->profile->locations.items[location].frame_count)
+			pm_proto_varint(&self->part, location + 1);
+	}
 	if (stack->is_cut)
 		pm_proto_varint(&self->part, self->profile->locations.count + 1);
 	pm_proto_nest(&self->message, SAMPLE_LOCATIONS, &self->part);
@@ -353,44 +347,56 @@ static void put_sample(struct encoder *self, const struct pm_profile_stack *stac
 	pm_proto_nest(&self->out, PROFILE_SAMPLE, &self->message);
 }
 
-static struct pm_error *encode(const struct pm_summary *summary, struct pm_output *output,
-			       bool compress)
+static struct pm_error *encode(struct encoder *self, const struct pm_summary *summary)
 {
 	const struct pm_profile *profile = summary->profile;
-	PM_AUTO(free_encoder)
-	struct encoder self = {
-		.summary = summary,
-		.profile = profile,
-		.output = output,
-		.mapping_ids = calloc(profile->locations.count, sizeof(uint32_t)),
-		.columns = calloc(profile->events.count, sizeof(uint32_t)),
-		.label_ends = calloc(profile->threads.count, sizeof(uint32_t)),
-	};
 
-	PM_TRY_ALLOC(self.mapping_ids && self.columns && self.label_ends);
-	if (compress)
-		PM_TRY(pm_gzip_create(output, &self.gzip));
-	string(&self, ""); /* the table must start with it */
-	put_sample_types(&self);
-	PM_TRY(put_mappings(&self));
-	PM_TRY(put_locations(&self));
-	PM_TRY(encode_labels(&self));
-	pm_vector_each(stack, &profile->stacks) {
-		put_sample(&self, stack);
-		PM_TRY(spill(&self));
-	}
-	return compress ? pm_gzip_drain(self.gzip, &self.out, true)
-			: pm_output_drain(output, &self.out);
+	self->summary = summary;
+	self->profile = profile;
+	self->mapping_ids = calloc(profile->locations.count, sizeof(uint32_t));
+	self->columns = calloc(profile->events.count, sizeof(uint32_t));
+	self->label_ends = calloc(profile->threads.count, sizeof(uint32_t));
+	PM_TRY_ALLOC(self->mapping_ids && self->columns && self->label_ends);
+
+	string(self, ""); /* the table must start with it */
+	put_sample_types(self);
+	PM_TRY(put_mappings(self));
+	put_locations(self);
+	PM_TRY(encode_labels(self));
+	pm_vector_each(stack, &profile->stacks)
+		put_sample(self, stack);
+	return pm_buffer_check(&self->out);
+}
+
+static void append_gzip(struct pm_buffer *out, struct pm_bytes data)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+	size_t bound = libdeflate_gzip_compress_bound(compressor, data.size);
+	uint8_t *room = compressor ? pm_buffer_reserve(out, bound) : NULL;
+
+	if (room)
+		out->size +=
+			libdeflate_gzip_compress(compressor, data.data, data.size, room, bound);
+	out->failed |= !room;
+	libdeflate_free_compressor(compressor);
 }
 
 static struct pm_error *write_pprof(const struct pm_summary *summary, struct pm_output *output)
 {
-	return encode(summary, output, true);
+	PM_AUTO(free_encoder) struct encoder self = {0};
+	PM_AUTO(pm_buffer_free) struct pm_buffer compressed = {0};
+
+	PM_TRY(encode(&self, summary));
+	append_gzip(&compressed, pm_buffer_view(&self.out));
+	return pm_output_drain(output, &compressed);
 }
 
 static struct pm_error *write_plain(const struct pm_summary *summary, struct pm_output *output)
 {
-	return encode(summary, output, false);
+	PM_AUTO(free_encoder) struct encoder self = {.as_perf_to_profile = true};
+
+	PM_TRY(encode(&self, summary));
+	return pm_output_drain(output, &self.out);
 }
 
 const struct pm_summary_format pm_pprof_format = {

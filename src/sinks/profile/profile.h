@@ -97,10 +97,17 @@ struct pm_profile_stack {
 	uint64_t samples, period;
 	uint32_t event;
 	uint32_t thread;
-	bool is_cut;		   /* its outer frames are missing */
-	uint32_t depth;		   /* only `hide` can make it 0 */
-	const uint32_t *locations; /* the sampled instruction first */
+	uint32_t depth;		 /* the leaf and its callers; see pm_profile_stack_at() */
+	uint32_t leaf;		 /* the location of the sampled instruction */
+	const uint32_t *callers; /* innermost first */
+	uint32_t trunk;		 /* the same for the stacks that differ only in their leaf */
+	bool is_cut;		 /* its outer frames are missing */
 };
+
+static inline uint32_t pm_profile_stack_at(const struct pm_profile_stack *stack, size_t index)
+{
+	return index ? stack->callers[index - 1] : stack->leaf;
+}
 
 struct pm_profile {
 	enum pm_weight weight;

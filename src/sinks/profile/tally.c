@@ -3,6 +3,18 @@
 /* kernel.perf_event_max_stack, which a recording does not state. */
 #define KERNEL_DEFAULT_MAX_STACK 127
 
+/* Samples go through each step of their look-ups together, so that their cache misses overlap. */
+#define GROUP_SIZE 32
+#define CACHE_LINE 64
+
+struct pending {
+	uint64_t period;
+	uint32_t leaf;
+	uint32_t trunk_start, trunk_size; /* in `trunk_keys` */
+	uint64_t trunk_hash;
+	const struct pm_atom *trunk;
+};
+
 struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32_t input,
 				 struct pm_symbolizer *symbolizer, struct pm_tally **ret)
 {
@@ -24,12 +36,14 @@ void pm_tally_destroy(struct pm_tally *tally)
 		return;
 	pm_resolver_destroy(tally->resolver);
 	pm_vector_free(&tally->sites);
-	pm_vector_free(&tally->sums);
+	pm_vector_free(&tally->stacks);
 	pm_vector_free(&tally->spans);
 	pm_interner_free(&tally->threads);
-	pm_interner_free(&tally->stacks);
+	pm_interner_free(&tally->trunks);
+	pm_table_free(&tally->stack_numbers);
 	pm_interner_free(&tally->site_keys);
-	pm_buffer_free(&tally->key);
+	pm_buffer_free(&tally->thread_key);
+	pm_buffer_free(&tally->trunk_keys);
 	free(tally);
 }
 
@@ -102,14 +116,14 @@ static bool find_thread(struct pm_tally *tally, const struct pm_sample *sample,
 		struct pm_thread_key key = {by_id ? context->pid : -1, by_id ? context->tid : -1,
 					    cpu, tally->input};
 
-		tally->key.size = 0;
-		pm_buffer_append(&tally->key, &key, sizeof(key));
+		tally->thread_key.size = 0;
+		pm_buffer_append(&tally->thread_key, &key, sizeof(key));
 		if (tally->details & PM_PROFILE_COMMS)
-			pm_buffer_bytes(&tally->key, context->comm);
+			pm_buffer_bytes(&tally->thread_key, context->comm);
 
 		const struct pm_atom *atom =
-			pm_intern(&tally->threads, pm_buffer_view(&tally->key));
-		if (!atom || tally->key.failed)
+			pm_intern(&tally->threads, pm_buffer_view(&tally->thread_key));
+		if (!atom || tally->thread_key.failed)
 			return false;
 		*cached = (struct pm_cached_thread){context->serial + 1, cpu, atom->index};
 	}
@@ -161,49 +175,104 @@ static struct pm_error *resolve(struct pm_tally *tally, const struct pm_sample *
 	return NULL;
 }
 
-static struct pm_error *add_sample(struct pm_tally *tally, const struct pm_record *record,
-				   const struct pm_context *context)
+static struct pm_error *read_sample(struct pm_tally *tally, const struct pm_record *record,
+				    const struct pm_context *context, struct pending *pending)
 {
 	struct pm_sample sample;
 	struct pm_frame leaf;
 	struct pm_stack callers;
-	uint32_t thread;
 
 	PM_TRY(pm_sample_decode(record, &sample));
 	PM_TRY(resolve(tally, &sample, context, &leaf, &callers));
-	PM_TRY_ALLOC(find_thread(tally, &sample, context, &thread));
+	pending->period = sample.period;
+	pending->trunk_start = tally->trunk_keys.size;
+	pending->trunk_size = sizeof(struct pm_trunk) + callers.count * sizeof(uint32_t);
 
-	size_t size = sizeof(struct pm_stack_key) + (1 + callers.count) * sizeof(uint32_t);
-	tally->key.size = 0;
-	struct pm_stack_key *key = (void *)pm_buffer_reserve(&tally->key, size);
-	PM_TRY_ALLOC(key);
-	*key = (struct pm_stack_key){sample.event->index, thread, callers.is_cut};
-	PM_TRY_ALLOC(find_site(tally, &leaf, context, &key->sites[0]));
+	struct pm_trunk *trunk = (void *)pm_buffer_reserve(&tally->trunk_keys, pending->trunk_size);
+	PM_TRY_ALLOC(trunk && find_thread(tally, &sample, context, &trunk->thread) &&
+		     find_site(tally, &leaf, context, &pending->leaf));
+	tally->trunk_keys.size += pending->trunk_size;
+	trunk->event = sample.event->index;
+	trunk->is_cut = callers.is_cut;
 	for (size_t i = 0; i < callers.count; i++)
-		PM_TRY_ALLOC(find_site(tally, &callers.frames[i], context, &key->sites[1 + i]));
-
-	const struct pm_atom *stack =
-		pm_intern(&tally->stacks, (struct pm_bytes){(void *)key, size});
-	PM_TRY_ALLOC(stack);
-	if (stack->index == tally->sums.count)
-		PM_TRY_ALLOC(pm_vector_push(&tally->sums, (struct pm_sums){0}));
-	tally->sums.items[stack->index].samples++;
-	tally->sums.items[stack->index].period += sample.period;
+		PM_TRY_ALLOC(find_site(tally, &callers.frames[i], context, &trunk->callers[i]));
 	tally->first_time = PM_MIN(tally->first_time, record->time);
 	tally->last_time = PM_MAX(tally->last_time, record->time);
+	return NULL;
+}
+
+PM_INLINE void prefetch_entry(const struct pm_table *table, uint64_t key)
+{
+	if (table->capacity)
+		__builtin_prefetch(&table->entries[pm_hash_word(key) & (table->capacity - 1)]);
+}
+
+static struct pm_bytes trunk_key(const struct pm_tally *tally, const struct pending *sample)
+{
+	return (struct pm_bytes){tally->trunk_keys.data + sample->trunk_start, sample->trunk_size};
+}
+
+/* An interner nearly always has an atom under its hash, so that is tried before pm_intern(). */
+static struct pm_error *find_trunks(struct pm_tally *tally, struct pending *group, size_t count)
+{
+	for (struct pending *sample = group; sample < group + count; sample++) {
+		sample->trunk_hash = pm_hash_bytes(0, trunk_key(tally, sample));
+		prefetch_entry(&tally->trunks.by_hash, sample->trunk_hash);
+	}
+	for (struct pending *sample = group; sample < group + count; sample++) {
+		sample->trunk = pm_table_pointer(&tally->trunks.by_hash, sample->trunk_hash);
+		for (size_t i = 0; sample->trunk && i < sizeof(struct pm_atom) + sample->trunk_size;
+		     i += CACHE_LINE)
+			__builtin_prefetch((const char *)sample->trunk + i);
+	}
+	for (struct pending *sample = group; sample < group + count; sample++) {
+		struct pm_bytes key = trunk_key(tally, sample);
+
+		if (!sample->trunk || !pm_bytes_equal(pm_atom_bytes(sample->trunk), key))
+			PM_TRY_ALLOC(sample->trunk = pm_intern(&tally->trunks, key));
+		prefetch_entry(&tally->stack_numbers,
+			       pm_stack_key(sample->trunk->index, sample->leaf));
+	}
+	tally->trunk_keys.size = 0;
+	return NULL;
+}
+
+static struct pm_error *add_group(struct pm_tally *tally, struct pending *group, size_t count)
+{
+	PM_TRY(find_trunks(tally, group, count));
+	for (const struct pending *sample = group; sample < group + count; sample++) {
+		struct pm_tally_stack stack = {.trunk = sample->trunk->index, .leaf = sample->leaf};
+		uint64_t key = pm_stack_key(stack.trunk, stack.leaf);
+		union pm_table_value *known = pm_table_find(&tally->stack_numbers, key);
+
+		if (!known) {
+			known = pm_table_add(&tally->stack_numbers, key);
+			PM_TRY_ALLOC(known && pm_vector_push(&tally->stacks, stack));
+			known->number = tally->stacks.count - 1;
+		}
+		tally->stacks.items[known->number].samples++;
+		tally->stacks.items[known->number].period += sample->period;
+	}
 	return NULL;
 }
 
 struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
 				    uint64_t number)
 {
-	struct pm_tally_span span = {.batch = number, .first = tally->sums.count};
+	struct pm_tally_span span = {.batch = number, .first = tally->stacks.count};
+	struct pending group[GROUP_SIZE];
 
-	for (size_t i = 0; i < batch->records.count; i++) {
-		if (batch->records.items[i].type == PM_RECORD_SAMPLE)
-			PM_TRY(add_sample(tally, &batch->records.items[i], batch->contexts[i]));
+	for (size_t i = 0; i < batch->records.count;) {
+		size_t count = 0;
+
+		for (; i < batch->records.count && count < GROUP_SIZE; i++) {
+			if (batch->records.items[i].type == PM_RECORD_SAMPLE)
+				PM_TRY(read_sample(tally, &batch->records.items[i],
+						   batch->contexts[i], &group[count++]));
+		}
+		PM_TRY(add_group(tally, group, count));
 	}
-	span.end = tally->sums.count;
+	span.end = tally->stacks.count;
 	PM_TRY_ALLOC(span.first == span.end || pm_vector_push(&tally->spans, span));
 	return NULL;
 }

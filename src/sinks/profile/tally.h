@@ -19,17 +19,27 @@ struct pm_thread_key {
 	int32_t pid, tid, cpu, input;
 };
 
-/* The bytes of an atom in `stacks`. */
-struct pm_stack_key {
+/*
+ * The bytes of an atom in `trunks`: all of a stack but its leaf. Samples fall on many instructions
+ * of a function that has few callers, so trunks are far fewer than stacks.
+ */
+struct pm_trunk {
 	uint32_t event;
 	uint32_t thread;
 	uint32_t is_cut;
-	uint32_t sites[];
+	uint32_t callers[];
 };
 
-struct pm_sums {
+struct pm_tally_stack {
+	uint32_t trunk, leaf;
 	uint64_t samples, period;
 };
+
+/* The key of a stack in a table. */
+static inline uint64_t pm_stack_key(uint32_t trunk, uint32_t leaf)
+{
+	return (uint64_t)trunk << 32 | leaf;
+}
 
 /* The stacks that a batch was the first to show this worker. */
 struct pm_tally_span {
@@ -48,8 +58,8 @@ struct pm_site_key {
 struct pm_tally {
 	PM_VECTOR(struct pm_tally_site) sites;
 	struct pm_interner threads;
-	struct pm_interner stacks;
-	PM_VECTOR(struct pm_sums) sums; /* by stack */
+	struct pm_interner trunks;
+	PM_VECTOR(struct pm_tally_stack) stacks;
 	PM_VECTOR(struct pm_tally_span) spans;
 	uint64_t first_time, last_time;
 
@@ -58,7 +68,8 @@ struct pm_tally {
 	int32_t input;
 	struct pm_resolver *resolver;
 	struct pm_interner site_keys;
-	struct pm_buffer key;
+	struct pm_table stack_numbers;
+	struct pm_buffer thread_key, trunk_keys;
 	struct pm_cached_site {
 		struct pm_site_key key;
 		uint32_t index;
@@ -79,7 +90,7 @@ PM_DEFINE_AUTO(pm_tally, pm_tally_destroy)
 struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
 				    uint64_t number);
 
-static inline uint32_t pm_stack_key_depth(const struct pm_atom *stack)
+static inline uint32_t pm_trunk_caller_count(const struct pm_atom *trunk)
 {
-	return (stack->size - sizeof(struct pm_stack_key)) / sizeof(uint32_t);
+	return (trunk->size - sizeof(struct pm_trunk)) / sizeof(uint32_t);
 }

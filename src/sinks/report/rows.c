@@ -47,7 +47,7 @@ static struct pm_error *list_places(struct builder *builder, const struct pm_pro
 
 	builder->places.count = 0;
 	for (size_t i = 0; i < stack->depth; i++) {
-		const uint32_t *first = &view->first_place[stack->locations[i]];
+		const uint32_t *first = &view->first_place[pm_profile_stack_at(stack, i)];
 
 		for (uint32_t place = first[0]; place < first[1] - 1; place++)
 			PM_TRY_ALLOC(pm_vector_push(&builder->places, place));

@@ -28,7 +28,7 @@ void pm_view_free(struct pm_view *view);
 static inline uint32_t pm_view_sampled_place(const struct pm_view *view,
 					     const struct pm_profile_stack *stack)
 {
-	return view->first_place[stack->locations[0] + 1] - 1;
+	return view->first_place[stack->leaf + 1] - 1;
 }
 
 /* Whether the filters let the stack through. */
