@@ -33,6 +33,8 @@ struct perfmill_convert_options {
 	/* For perf.data alone, as in struct perfmill_writer_options. */
 	enum perfmill_container container;
 	int32_t compression_level;
+	/* The letters of --itrace, to turn a hardware trace into samples. NULL leaves it alone. */
+	const char *itrace;
 };
 
 /* The input is as for perfmill_reader_open(). The output "-" is standard output, but not for CTF.

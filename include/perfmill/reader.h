@@ -25,6 +25,8 @@ struct perfmill_reader_options {
 	const struct perfmill_symbol_options *symbols;
 	const struct perfmill_callbacks *callbacks;
 	uint64_t flags; /* enum perfmill_read_flags */
+	/* NULL, or the letters of --itrace, to turn a hardware trace into samples in time order. */
+	const char *itrace;
 };
 
 /* The path is a file, a directory, a FIFO or "-" for standard input. `options` may be NULL. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "itrace/itrace.h"
 #include "symbols/build_id.h"
 #include "transform/filter.h"
 
@@ -166,6 +167,8 @@ static bool keep_string(struct pm_arena *arena, const char *given, const char **
 struct pm_error *pm_api_symbols_open(struct pm_api_symbols *symbols,
 				     const struct perfmill_symbol_options *given)
 {
+	if (symbols->symbols)
+		return NULL;
 	PM_AUTO_FREE char *usual_cache = pm_build_id_cache_default();
 	struct pm_arena *strings = &symbols->strings;
 	struct perfmill_symbol_options wanted;
@@ -194,4 +197,19 @@ void pm_api_symbols_close(struct pm_api_symbols *symbols)
 	if (symbols->symbols)
 		pm_symbols_destroy(symbols->symbols);
 	pm_arena_free(&symbols->strings);
+}
+
+struct pm_error *pm_api_plan_itrace(struct pm_plan *plan, const char *letters,
+				    struct pm_api_symbols *symbols,
+				    const struct perfmill_symbol_options *symbol_options)
+{
+	struct pm_itrace_options options;
+	struct pm_transform *decoder;
+
+	if (!letters)
+		return NULL;
+	PM_TRY(pm_error_wrap(pm_itrace_options_parse(letters, &options), "itrace"));
+	PM_TRY(pm_api_symbols_open(symbols, symbol_options));
+	PM_TRY(pm_itrace_create(&options, true, symbols->symbols, &decoder));
+	return pm_plan_add_transform(plan, decoder);
 }

@@ -54,6 +54,13 @@ struct pm_api_symbols {
 	struct pm_arena strings;
 };
 
+/* It does nothing the second time. */
 struct pm_error *pm_api_symbols_open(struct pm_api_symbols *symbols,
 				     const struct perfmill_symbol_options *given);
 void pm_api_symbols_close(struct pm_api_symbols *symbols);
+
+/* Adds the decoder of hardware traces, unless `letters` is NULL. It finds code through `symbols`.
+ */
+struct pm_error *pm_api_plan_itrace(struct pm_plan *plan, const char *letters,
+				    struct pm_api_symbols *symbols,
+				    const struct perfmill_symbol_options *symbol_options);

@@ -4,6 +4,7 @@
 #include "sinks/perf_data/sink.h"
 #include "sinks/profile/summary.h"
 #include "transform/filter.h"
+#include "transform/strip.h"
 
 #define THREAD_LIMIT 1024
 #define CTF_FLAGS \
@@ -55,6 +56,7 @@ static struct pm_error *plan_perf_data(struct conversion *conversion)
 		.retime = conversion->plan.transforms.count,
 	};
 	struct pm_sink *sink;
+	struct pm_edit *edit;
 
 	PM_TRY(pm_api_container(conversion->options.container, conversion->path,
 				&options.container));
@@ -62,7 +64,11 @@ static struct pm_error *plan_perf_data(struct conversion *conversion)
 				     &conversion->perf_data));
 	PM_TRY(pm_perf_data_sink_create(conversion->perf_data->fd, conversion->perf_data->name,
 					&options, &sink));
-	return pm_plan_add_sink(&conversion->plan, sink);
+	PM_TRY(pm_plan_add_sink(&conversion->plan, sink));
+	if (!conversion->options.itrace)
+		return NULL;
+	PM_TRY(pm_trace_removal_create(&edit));
+	return pm_perf_data_sink_add_edit(sink, edit);
 }
 
 static struct pm_error *plan_json(struct conversion *conversion, enum pm_json_dialect dialect)
@@ -153,6 +159,7 @@ static struct pm_error *convert(const char *input, const char *output, enum perf
 	PM_TRY(check_options(&conversion));
 	PM_TRY(pm_api_monitor(options->callbacks, &conversion.callbacks, &plan->monitor));
 	PM_TRY(pm_api_plan_filter(plan, options->filter));
+	PM_TRY(pm_api_plan_itrace(plan, options->itrace, &conversion.symbols, options->symbols));
 	plan->threads = PM_MIN(options->threads, THREAD_LIMIT);
 	conversion.existing = options->flags & PERFMILL_CONVERT_REPLACE ? PM_EXISTING_REPLACE
 									: PM_EXISTING_REFUSE;
@@ -163,7 +170,7 @@ static struct pm_error *convert(const char *input, const char *output, enum perf
 	PM_TRY(check_path(&conversion));
 	PM_TRY(plan_output(&conversion));
 	PM_TRY(pm_plan_run(plan, conversion.input));
-	if (conversion.perf_data && plan->transforms.count)
+	if (conversion.perf_data && plan->transforms.count && !options->itrace)
 		PM_TRY(pm_filter_refuse_trace(conversion.input));
 	PM_TRY(pm_plan_finish(plan));
 	return conversion.perf_data ? pm_output_commit(conversion.perf_data) : NULL;

@@ -40,7 +40,10 @@ static struct pm_error *open_reader(const int *fd, const char *name,
 	PM_TRY(pm_api_check_flags(options.flags, PERFMILL_READ_SALVAGE));
 	PM_TRY(pm_api_monitor(options.callbacks, &reader->callbacks, &reader->plan.monitor));
 	PM_TRY(pm_api_plan_filter(&reader->plan, options.filter));
-	reader->plan.needs = needs_of(options.flags);
+	PM_TRY(pm_api_plan_itrace(&reader->plan, options.itrace, &reader->symbols,
+				  options.symbols));
+	reader->plan.needs =
+		needs_of(options.flags | (options.itrace ? PERFMILL_READ_TIME_ORDER : 0));
 	reader->plan.threads = 1;
 	reader->sample = (struct perfmill_sample){.size = sizeof(reader->sample), .raw.data = ""};
 

@@ -186,7 +186,8 @@ static struct perfmill_error *run(struct perfmill_reader **reader, struct perfmi
 						  .filter = &filter,
 						  .symbols = &symbols,
 						  .callbacks = &callbacks,
-						  .flags = number_of("flags")};
+						  .flags = number_of("flags"),
+						  .itrace = text_of("itrace")};
 	struct perfmill_convert_options converting = {
 		.size = sizeof(converting),
 		.filter = &filter,
@@ -195,6 +196,7 @@ static struct perfmill_error *run(struct perfmill_reader **reader, struct perfmi
 		.flags = number_of("flags"),
 		.container = number_of("container"),
 		.compression_level = number_of("level"),
+		.itrace = text_of("itrace"),
 	};
 
 	if (strcmp(arguments[1], "convert") == 0)
