@@ -177,7 +177,19 @@ def test_refuses_options_that_the_format_lacks(build):
 
 
 def test_counts_the_samples_of_a_real_recording(shared_recording):
+    if shared_recording.samples is None:
+        pytest.skip("perf cannot count them")
     assert int(count_samples(shared_recording.path).stdout) == shared_recording.samples
+
+
+def test_decodes_a_trace(perfmill, shared):
+    path = shared("intel-pt-4.14").path
+    decoded = [sample["ip"] for sample in samples(path, "itrace=qi1i")]
+    assert len(decoded) > len(samples(path))
+    assert decoded == perfmill("script", "--itrace=qi1i", "-GF", "ip", "-i", path).stdout.split()
+    drive("convert", path, "api", f"format={PERF_DATA}", "itrace=qi1i")
+    perfmill("inject", "--itrace=qi1i", "-i", path, "-o", "out")
+    assert contents("api") == contents("out")
 
 
 @pytest.mark.native
