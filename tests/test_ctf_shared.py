@@ -19,8 +19,6 @@ def test_converts_with_its_samples(to_ctf, shared_recording, babeltrace):
 
     file = read(shared_recording.path)
     listed = shared_recording.samples
-    if listed is None:
-        listed = len(file.of_type("sample"))
     if any(attr.sample_type & READ_BIT for attr in file.attrs):
         assert listed <= len(samples) <= listed * len(file.attrs)
     else:

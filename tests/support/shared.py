@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .programs import ROOT
+from .reader import read
 
 _SOURCE = os.environ.get("PERFMILL_RECORDINGS")
 _UNPACKED = ROOT / "build/recordings"
@@ -40,7 +41,7 @@ def unpacked(name: str) -> Path | None:
 class SharedRecording:
     folder: str  # "corpus" or "recordings"
     name: str
-    samples: int | None  # as listed; None where every perf refuses the file
+    listed_samples: int | None  # None where every perf refuses the file
     is_directory: bool = False
     perf_converts: bool = False  # to CTF, with perf 6.1; listed for the corpus only
 
@@ -49,6 +50,13 @@ class SharedRecording:
         path = unpacked(f"{self.folder}/{self.name}{'' if self.is_directory else '.data'}")
         assert path
         return path
+
+    @property
+    def samples(self) -> int:
+        """The number of sample records."""
+        if self.listed_samples is None:
+            return len(read(self.path).of_type("sample"))
+        return self.listed_samples
 
     def truth(self, kind: str) -> str | None:
         """What the recording perf printed: `kind` is script, tasks, stats or header."""
