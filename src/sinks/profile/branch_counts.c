@@ -30,6 +30,7 @@ struct counter {
 		struct pm_branch_run run;
 		uint64_t *count;
 	} cache[CACHE_SIZE];
+	PM_CACHE_PADDING;
 };
 
 struct branch_sink {

@@ -1,5 +1,7 @@
 #include "sinks/profile/merge.h"
 
+#include "sinks/profile/preloader.h"
+
 #define UNSET UINT32_MAX
 
 /* A tally, and the profile's numbers for those of its parts that have been met. */
@@ -27,6 +29,20 @@ static struct pm_error *keep_name(struct pm_profile *profile, const char *name, 
 
 	PM_TRY_ALLOC(atom || !name);
 	*ret = atom ? atom->text : NULL;
+	return NULL;
+}
+
+/* The same for a name from the symbols layer, which never moves, and may be very long. */
+static struct pm_error *keep_symbol_name(struct pm_profile_builder *builder, const char *name,
+					 const char **ret)
+{
+	union pm_table_value *known = pm_table_add(&builder->names_by_address, (uintptr_t)name);
+
+	PM_TRY_ALLOC(known);
+	*ret = known->pointer;
+	if (!*ret)
+		PM_TRY(keep_name(&builder->profile, name, ret));
+	known->pointer = (void *)*ret;
 	return NULL;
 }
 
@@ -83,7 +99,7 @@ static struct pm_error *find_function(struct pm_profile_builder *builder,
 {
 	struct pm_profile *profile = &builder->profile;
 
-	PM_TRY(keep_name(profile, function.name, &function.name));
+	PM_TRY(keep_symbol_name(builder, function.name, &function.name));
 	uint64_t key[] = {function.name ? pm_profile_name_index(function.name) : UNSET,
 			  (uint64_t)function.module << 1 | function.is_inlined, start};
 	const struct pm_atom *atom = pm_intern(&builder->functions, PM_BYTES_OF_VALUE(key));
@@ -96,17 +112,16 @@ static struct pm_error *find_function(struct pm_profile_builder *builder,
 	return NULL;
 }
 
-static struct pm_error *find_symbol(struct pm_profile_builder *builder,
-				    const struct pm_tally_site *site, uint32_t module,
+static struct pm_error *find_symbol(struct pm_profile_builder *builder, const struct pm_site *site,
+				    const struct pm_location *location, uint32_t module,
 				    uint32_t *index)
 {
-	const struct pm_location *location = site->location;
 	struct pm_profile_function function = {location->name, location->linkage_name, module,
 					       false};
 	bool has_start = location->name && location->binary->kind != PM_OBJECT_JIT;
 
-	return find_function(builder, function,
-			     has_start ? site->frame.site.offset - location->offset : 0, index);
+	return find_function(builder, function, has_start ? site->offset - location->offset : 0,
+			     index);
 }
 
 static struct pm_error *add_frames(struct pm_profile_builder *builder,
@@ -133,7 +148,7 @@ static struct pm_error *add_frames(struct pm_profile_builder *builder,
 		}
 		if (known && builder->profile.details & PM_PROFILE_LINES) {
 			frame->line = source->frames[i].line;
-			PM_TRY(keep_name(&builder->profile, source->frames[i].file, &frame->file));
+			PM_TRY(keep_symbol_name(builder, source->frames[i].file, &frame->file));
 		}
 	}
 	return NULL;
@@ -150,10 +165,12 @@ static struct pm_error *find_location(struct pm_profile_builder *builder,
 		.cpumode = site->frame.cpumode,
 		.is_return = site->frame.site.is_return,
 	};
+	struct pm_site_names names;
 	uint32_t symbol;
 
+	PM_TRY_ALLOC(pm_site_names_find(&site->frame.site, profile->details, &names));
 	PM_TRY(find_module(builder, site->frame.site.binary, &location.module));
-	PM_TRY(find_symbol(builder, site, location.module, &symbol));
+	PM_TRY(find_symbol(builder, &site->frame.site, names.location, location.module, &symbol));
 	struct pm_profile_module *module = &profile->modules.items[location.module];
 	module->is_executable |= site->is_in_executable;
 	if (module->kind == PM_OBJECT_JIT)
@@ -167,7 +184,7 @@ static struct pm_error *find_location(struct pm_profile_builder *builder,
 	*index = atom->index;
 	if (*index < profile->locations.count)
 		return NULL;
-	PM_TRY(add_frames(builder, site->source, symbol, &location));
+	PM_TRY(add_frames(builder, names.source, symbol, &location));
 	PM_TRY_ALLOC(pm_vector_push(&profile->locations, location));
 	return NULL;
 }
@@ -390,5 +407,6 @@ void pm_profile_builder_free(struct pm_profile_builder *builder)
 	pm_interner_free(&builder->trunks);
 	pm_table_free(&builder->stack_numbers);
 	pm_table_free(&builder->module_by_binary);
+	pm_table_free(&builder->names_by_address);
 	pm_arena_free(&builder->frames);
 }

@@ -11,7 +11,7 @@ struct pm_profile_builder {
 	struct pm_interner threads, modules, functions, locations;
 	struct pm_interner trunks;
 	struct pm_table stack_numbers; /* each index plus one */
-	struct pm_table module_by_binary;
+	struct pm_table module_by_binary, names_by_address;
 	struct pm_arena frames;
 };
 

@@ -3,6 +3,7 @@
 
 #include "sinks/profile/focus.h"
 #include "sinks/profile/merge.h"
+#include "sinks/profile/preloader.h"
 #include "transform/off_cpu.h"
 
 struct profile_sink {
@@ -13,6 +14,7 @@ struct profile_sink {
 
 	const struct pm_run *run;
 	struct pm_symbolizer *symbolizer;
+	struct pm_preloader preloader;
 	unsigned workers;
 	struct pm_tally **tallies; /* by worker; each is made on first use */
 	uint64_t batches;
@@ -28,6 +30,7 @@ static void release_run(struct profile_sink *self)
 {
 	for (unsigned i = 0; self->tallies && i < self->workers; i++)
 		pm_tally_destroy(self->tallies[i]);
+	pm_preloader_free(&self->preloader);
 	free(PM_TAKE(self->tallies));
 	free(PM_TAKE(self->batch_numbers));
 	pm_symbolizer_destroy(PM_TAKE(self->symbolizer));
@@ -38,6 +41,7 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 	struct profile_sink *self = self_of(sink);
 
 	self->run = run;
+	pm_preloader_init(&self->preloader, run->pool, self->options.details);
 	self->workers = run->workers;
 	self->tallies = calloc(run->workers, sizeof(*self->tallies));
 	self->batch_numbers = calloc(run->slots, sizeof(*self->batch_numbers));
@@ -63,7 +67,13 @@ static struct pm_error *process(struct pm_sink *sink, const struct pm_batch *bat
 	if (!*tally)
 		PM_TRY(pm_tally_create(&self->options, self->builder.profile.inputs.count,
 				       self->symbolizer, tally));
-	return pm_tally_add_batch(*tally, batch, self->batch_numbers[slot]);
+
+	size_t known = (*tally)->sites.count;
+	PM_TRY(pm_tally_add_batch(*tally, batch, self->batch_numbers[slot]));
+	if ((*tally)->sites.count == known || self->workers == 1)
+		return NULL;
+	return pm_preloader_add(&self->preloader, (*tally)->sites.items + known,
+				(*tally)->sites.count - known);
 }
 
 static struct pm_error *end(struct pm_sink *sink)

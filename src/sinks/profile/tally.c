@@ -47,21 +47,11 @@ void pm_tally_destroy(struct pm_tally *tally)
 	free(tally);
 }
 
-/* Symbols are looked up here, and not in the merge, so that binaries load side by side. */
 static bool add_site(struct pm_tally *tally, const struct pm_frame *frame,
 		     const struct pm_context *context)
 {
-	struct pm_tally_site site = {.frame = *frame, .location = pm_site_locate(&frame->site)};
+	struct pm_tally_site site = {.frame = *frame};
 
-	if (!site.location)
-		return false;
-	if (tally->details & (PM_PROFILE_LINES | PM_PROFILE_INLINES)) {
-		site.source = tally->details & PM_PROFILE_LINES
-				      ? pm_location_source(site.location)
-				      : pm_location_inlines(site.location);
-		if (!site.source)
-			return false;
-	}
 	if (frame->map) {
 		site.is_in_executable = frame->map->object == context->executable;
 		site.map = *frame->map;
@@ -88,7 +78,8 @@ PM_INLINE bool find_site(struct pm_tally *tally, const struct pm_frame *frame,
 	struct pm_site_key key = {
 		.offset = frame->site.offset,
 		.binary = frame->site.binary ? frame->site.binary->index + 1 : 0,
-		.kind = frame->cpumode << 2 | frame->site.is_return << 1 | 1,
+		.kind = frame->cpumode << 3 | frame->site.is_certain << 2 |
+			frame->site.is_return << 1 | 1,
 	};
 	struct pm_cached_site *cached =
 		&tally->site_cache[pm_hash_word(key.offset + key.binary) % PM_TALLY_CACHE_SIZE];

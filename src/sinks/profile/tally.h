@@ -10,8 +10,6 @@ struct pm_tally_site {
 	struct pm_frame frame; /* without its map, which went with the batch */
 	struct pm_map map;
 	bool is_in_executable;
-	const struct pm_location *location;
-	const struct pm_source *source; /* NULL unless inlines or lines are wanted */
 };
 
 /* The bytes of an atom in `threads`. The name follows. */
@@ -52,7 +50,7 @@ struct pm_tally_span {
 struct pm_site_key {
 	uint64_t offset;
 	uint32_t binary; /* its index plus one */
-	uint32_t kind;	 /* the cpumode and whether it is a return address; never 0 */
+	uint32_t kind;	 /* the cpumode and the site's flags; never 0 */
 };
 
 struct pm_tally {

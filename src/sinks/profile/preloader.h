@@ -1,0 +1,33 @@
+/*
+ * Looks sites up in the background while samples are summed, so that the merge finds them ready.
+ * A binary has one job at a time: its look-ups share a lock, on which a second would only wait.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "sinks/profile/tally.h"
+
+struct pm_preloader {
+	struct pm_pool *pool;
+	unsigned details;
+	pthread_mutex_t lock;
+	struct pm_table queues; /* by the index of the binary */
+};
+
+void pm_preloader_init(struct pm_preloader *preloader, struct pm_pool *pool, unsigned details);
+
+/* The pool must have run every job. */
+void pm_preloader_free(struct pm_preloader *preloader);
+
+/* From any worker. */
+struct pm_error *pm_preloader_add(struct pm_preloader *preloader, const struct pm_tally_site *sites,
+				  size_t count);
+
+struct pm_site_names {
+	const struct pm_location *location;
+	const struct pm_source *source; /* NULL unless inlines or lines are wanted */
+};
+
+/* The look-up itself, which the symbols layer remembers. False means no memory. */
+bool pm_site_names_find(const struct pm_site *site, unsigned details, struct pm_site_names *names);
