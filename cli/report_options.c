@@ -41,16 +41,6 @@ static const struct argp_option option_list[] = {
 	{0},
 };
 
-/* A list of names is written as one of commands is. */
-static struct pm_error *add_names(struct pm_interner *names, const char *text)
-{
-	struct pm_selection selection = {.comms = *names};
-	struct pm_error *error = pm_selection_add(&selection, PM_BY_COMM, text);
-
-	*names = selection.comms;
-	return error;
-}
-
 static struct pm_error *parse_percentage(struct pm_report_options *options, const char *text)
 {
 	options->relative = strcasecmp(text, "relative") == 0;
@@ -111,9 +101,9 @@ static struct pm_error *apply_option(struct cli_report_tables *tables, int key, 
 	case OPTION_PERCENTAGE:
 		return parse_percentage(options, text);
 	case 'd':
-		return pm_error_wrap(add_names(&options->modules, text), "--dsos");
+		return pm_error_wrap(pm_names_parse(&options->modules, text), "--dsos");
 	default:
-		return pm_error_wrap(add_names(&options->symbols, text), "--symbols");
+		return pm_error_wrap(pm_names_parse(&options->symbols, text), "--symbols");
 	}
 }
 

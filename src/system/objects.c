@@ -168,7 +168,7 @@ struct pm_error *pm_objects_for_user_map(struct pm_objects *objects, const struc
 		(void)snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", map->pid);
 		return find_or_add(objects, &identity, pm_bytes_of(jit_path), map->pid, ret);
 	}
-	if (identity.kind == PM_OBJECT_FILE) {
+	if (identity.kind != PM_OBJECT_VDSO) {
 		identity.inode = map->inode;
 		identity.generation = map->generation;
 		identity.major = map->major;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/number.h"
+#include "format/machine_records.h"
 #include "system/objects.h"
 #include "system/tasks.h"
 
@@ -303,6 +304,9 @@ static struct pm_error *apply_mmap(struct pm_system *system, const struct pm_rec
 	struct pm_mmap map = pm_mmap_decode(record);
 	enum pm_cpumode mode = pm_record_cpumode(record);
 
+	/* The old record says only whether a map is executable. */
+	if (record->type == PM_RECORD_MMAP)
+		map.prot &= PROT_EXEC;
 	if (mode == PM_CPUMODE_KERNEL || mode == PM_CPUMODE_GUEST_KERNEL) {
 		if (system->options.maps)
 			PM_TRY(map_in_kernel(system, &map, mode == PM_CPUMODE_GUEST_KERNEL));
@@ -383,6 +387,12 @@ static struct pm_error *apply_record(struct pm_system *system, const struct pm_r
 		return pm_tasks_fork(&system->tasks, record, is_from_guest(record), task);
 	case PM_RECORD_EXIT:
 		return pm_tasks_exit(&system->tasks, record, is_from_guest(record), task);
+	case PM_RECORD_NAMESPACES: {
+		struct pm_namespaces namespaces = pm_namespaces_decode(record);
+
+		return pm_tasks_get(&system->tasks, namespaces.pid, namespaces.tid,
+				    is_from_guest(record), task);
+	}
 	case PM_RECORD_KSYMBOL:
 		if (system->options.maps && !is_from_guest(record))
 			PM_TRY(apply_ksymbol(system, record));

@@ -1,5 +1,8 @@
 #include "system/tasks.h"
 
+/* Far less than it takes for pids to wrap around. */
+#define REPEATED_FORK_NS 10000000
+
 static uint64_t process_key(int32_t pid, bool guest)
 {
 	return pm_task_key(pid, pid, guest);
@@ -181,6 +184,14 @@ static bool describes_known_task(const struct pm_task *task, const struct pm_for
 	return made_up || fork->tid == fork->ptid || !task->announced;
 }
 
+/* Each event that follows tasks reports the same fork, at nearly the same time. */
+static bool repeats_fork(const struct pm_task *task, const struct pm_task *parent, uint64_t time)
+{
+	return task && parent && task->forked && !task->exited &&
+	       task->parent_serial == parent->serial && task->name == parent->name &&
+	       time - task->fork_time < REPEATED_FORK_NS;
+}
+
 static void inherit_maps(struct pm_process *child, const struct pm_process *parent)
 {
 	uint32_t references = child->references;
@@ -190,12 +201,12 @@ static void inherit_maps(struct pm_process *child, const struct pm_process *pare
 	pm_address_space_hold(child->maps);
 }
 
+/* *ret starts as the task that has the tid, or NULL. */
 static struct pm_error *get_child(struct pm_tasks *tasks, const struct pm_fork *fork, bool guest,
 				  bool made_up, struct pm_task **ret)
 {
 	bool is_process = fork->pid == fork->tid && fork->pid != fork->ppid;
 
-	*ret = find_task(tasks, fork->pid, fork->tid, guest);
 	if (describes_known_task(*ret, fork, made_up))
 		return is_process && !made_up ? join_process(tasks, *ret, fork->pid, true) : NULL;
 	PM_TRY(list_leader(tasks, fork->pid, fork->tid, guest));
@@ -209,10 +220,14 @@ struct pm_error *pm_tasks_fork(struct pm_tasks *tasks, const struct pm_record *r
 	bool flagged = pm_record_misc(record) & PM_MISC_FORK_MADE_UP;
 	/* Recorders before Linux 4.20 had no flag, but left the time out. */
 	bool made_up = flagged || !fork.time;
+	uint64_t time = record->time ? record->time : fork.time;
 	struct pm_task *parent = NULL;
 
 	if (fork.ptid != fork.tid)
 		PM_TRY(get_parent(tasks, &fork, guest, &parent));
+	*ret = find_task(tasks, fork.pid, fork.tid, guest);
+	if (repeats_fork(*ret, parent, time))
+		return NULL;
 	PM_TRY(get_child(tasks, &fork, guest, made_up, ret));
 
 	struct pm_task *child = *ret;
@@ -220,7 +235,7 @@ struct pm_error *pm_tasks_fork(struct pm_tasks *tasks, const struct pm_record *r
 	pm_tasks_announce(tasks, child);
 	child->ppid = fork.ptid;
 	child->forked = !made_up;
-	child->fork_time = record->time ? record->time : fork.time;
+	child->fork_time = time;
 	if (!parent)
 		return NULL;
 	child->parent_serial = parent->serial;

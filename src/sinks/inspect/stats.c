@@ -111,7 +111,11 @@ static void put_text(struct stats *stats, uint64_t total)
 {
 	struct pm_buffer *out = &stats->listing.text;
 
-	pm_buffer_printf(out, "\nAggregated stats:\n%20s events: %10" PRIu64 "\n", "TOTAL", total);
+	pm_buffer_text(out, "\nAggregated stats:");
+	if (stats->listing.run->header->features.present[PM_FEATURE_AUXTRACE])
+		pm_buffer_text(out, " (excludes AUX area (e.g. instruction trace) decoded / "
+				    "synthesized events)");
+	pm_buffer_printf(out, "\n%20s events: %10" PRIu64 "\n", "TOTAL", total);
 	for (uint32_t type = 0; type <= PM_RECORD_USER_END; type++)
 		if (stats->records[type])
 			pm_buffer_printf(out, "%20s events: %10" PRIu64 "  (%4.1f%%)\n",

@@ -14,6 +14,7 @@ struct node {
 struct task_tree {
 	struct pm_listing listing;
 	bool maps, times;
+	bool maps_have_ids;
 	PM_VECTOR(uint64_t) samples; /* by serial */
 	uint64_t first_time, last_time;
 	struct node *nodes;
@@ -21,6 +22,12 @@ struct task_tree {
 };
 
 #define TREE_OF(pointer) PM_CONTAINER_OF(pointer, struct task_tree, listing.sink)
+
+static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *event)
+{
+	TREE_OF(sink)->maps_have_ids |= (event->attr.flags & PM_ATTR_BUILD_ID) != 0;
+	return NULL;
+}
 
 static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *batch,
 				unsigned slot PM_UNUSED)
@@ -209,7 +216,8 @@ static void put_map(struct task_tree *tree, const struct pm_map *map, size_t dep
 	pm_buffer_char(out, ' ');
 	pm_buffer_hex(out, map->pgoff, 8, '0');
 	pm_buffer_char(out, ' ');
-	if (object->inode)
+	/* Only an MMAP2 record has flags, and it has an inode unless the ids were asked for. */
+	if (object->inode || (map->flags && !tree->maps_have_ids))
 		pm_buffer_decimal(out, object->inode, 0, ' ');
 	else
 		pm_buffer_hex_bytes(out, build_id);
@@ -297,8 +305,11 @@ static void destroy(struct pm_sink *sink)
 struct pm_error *pm_task_tree_plan(struct pm_plan *plan, struct pm_output *output,
 				   const struct pm_task_tree_options *options)
 {
-	static const struct pm_sink_ops ops = {
-		.begin = pm_listing_begin, .observe = observe, .end = end, .destroy = destroy};
+	static const struct pm_sink_ops ops = {.begin = pm_listing_begin,
+					       .add_event = add_event,
+					       .observe = observe,
+					       .end = end,
+					       .destroy = destroy};
 	unsigned needs = PM_NEED_TASK_HISTORY | (options->maps ? PM_NEED_MAPS : 0) |
 			 (options->times ? PM_NEED_SAMPLES : 0);
 	struct task_tree *tree = malloc(sizeof(*tree));

@@ -72,6 +72,9 @@ struct pm_error *pm_sort_keys_parse(struct pm_sort_keys *keys, const char *text)
 struct pm_error *pm_graph_options_parse(struct pm_graph_options *options, const char *text);
 struct pm_error *pm_percent_parse(const char *text, double *percent);
 
+/* Adds the names in a list with commas. */
+struct pm_error *pm_names_parse(struct pm_interner *names, const char *text);
+
 /* It borrows its arguments, and needs the run's reader until the plan is finished. */
 struct pm_error *pm_report_plan(struct pm_plan *plan, const struct pm_report_options *options,
 				struct pm_symbols *symbols, struct pm_output *output);

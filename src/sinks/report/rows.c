@@ -182,19 +182,49 @@ static int compare_rows(const void *a, const void *b, void *context)
 				  ((const struct pm_row *)b)->index);
 }
 
-/* Of two rows that always come together, this puts first the one that a call graph has first. */
-static int compare_depths(const void *left, const void *right, void *context)
-{
-	const struct pm_rows *rows = context;
-	const struct pm_row *a = left, *b = right;
-	int order = PM_COMPARE(a->depth, b->depth);
+struct tied_row {
+	struct pm_row row;
+	uint32_t position;
+};
 
-	if (!order)
-		return compare_rows(left, right, context);
-	return rows->view->caller_first ? -order : order;
+static int compare_positions(const void *left, const void *right)
+{
+	const struct tied_row *a = left, *b = right;
+	int order = PM_COMPARE(a->row.thread, b->row.thread);
+
+	return order ? order : PM_COMPARE(a->position, b->position);
 }
 
-static void sort_rows(struct pm_rows *rows)
+static int compare_depths(const void *left, const void *right, void *context)
+{
+	const struct pm_view *view = context;
+	const struct tied_row *a = left, *b = right;
+
+	if (a->row.thread != b->row.thread || a->row.depth == b->row.depth)
+		return compare_positions(left, right);
+	return (a->row.depth > b->row.depth) == view->caller_first ? -1 : 1;
+}
+
+/* A thread's rows of equal weight swap places to be in the order that a call graph has them. */
+static struct pm_error *order_by_depth(const struct pm_view *view, struct pm_row *list,
+				       size_t count)
+{
+	PM_AUTO_FREE struct tied_row *places = calloc(2 * count, sizeof(*places));
+
+	PM_TRY_ALLOC(places);
+
+	struct tied_row *ordered = places + count;
+
+	for (size_t i = 0; i < count; i++)
+		places[i] = ordered[i] = (struct tied_row){list[i], i};
+	qsort(places, count, sizeof(*places), compare_positions);
+	qsort_r(ordered, count, sizeof(*ordered), compare_depths, (void *)view);
+	for (size_t i = 0; i < count; i++)
+		list[places[i].position] = ordered[i].row;
+	return NULL;
+}
+
+static struct pm_error *sort_rows(struct pm_rows *rows)
 {
 	struct pm_row *list = rows->list.items;
 	size_t count = rows->list.count;
@@ -202,12 +232,14 @@ static void sort_rows(struct pm_rows *rows)
 	if (count)
 		qsort_r(list, count, sizeof(*list), compare_rows, rows);
 	if (!rows->view->children || !rows->has_graphs)
-		return;
-	for (size_t start = 0, end = 0; start < count; start = end) {
+		return NULL;
+	for (size_t start = 0, end = 1; start < count; start = end++) {
 		while (end < count && !compare_sums(rows, &list[start], &list[end], true))
 			end++;
-		qsort_r(list + start, end - start, sizeof(*list), compare_depths, rows);
+		if (end > start + 1)
+			PM_TRY(order_by_depth(rows->view, list + start, end - start));
 	}
+	return NULL;
 }
 
 struct pm_error *pm_rows_build(struct pm_rows *rows)
@@ -218,8 +250,7 @@ struct pm_error *pm_rows_build(struct pm_rows *rows)
 		for (size_t i = 0; i < rows->members[member].stack_count; i++)
 			PM_TRY(add_stack(&builder, member, rows->members[member].stacks[i]));
 	PM_TRY(gather_paths(&builder));
-	sort_rows(rows);
-	return NULL;
+	return sort_rows(rows);
 }
 
 void pm_rows_free(struct pm_rows *rows)
