@@ -126,6 +126,13 @@ def test_replaced_file_is_not_used_without_a_build_id(compile_c, record, perfmil
     assert "another build" in result.stderr
 
 
+def test_file_for_another_processor_is_not_used_without_a_build_id(compile_c, perfmill, build):
+    binary = compile_c()
+    recording = sample_each(binary.map_into(with_chains(), build_id=None), binary.start("main"))
+    recording.feature("arch", text="riscv64")
+    assert names(perfmill("script", "-i", build(recording)).stdout) == [[UNKNOWN]]
+
+
 @pytest.mark.parametrize("kind", ["missing", "fifo", "directory", "empty", "text", "cut"])
 def test_path_that_is_no_elf_file(compile_c, script, kind):
     binary = compile_c()

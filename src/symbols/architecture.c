@@ -71,6 +71,21 @@ enum pm_family pm_family_named(struct pm_bytes name)
 	return pm_bytes_start_with(name, "s390") ? PM_FAMILY_S390 : PM_FAMILY_OTHER;
 }
 
+enum pm_family pm_family_of_machine(uint16_t machine)
+{
+	switch (machine) {
+	case EM_X86_64:
+	case EM_386:
+		return PM_FAMILY_X86;
+	case EM_AARCH64:
+		return PM_FAMILY_AARCH64;
+	case EM_S390:
+		return PM_FAMILY_S390;
+	default:
+		return PM_FAMILY_OTHER;
+	}
+}
+
 /* A recording that was cut short names no machine, but perf asks each for its own registers. */
 static enum pm_family family_with_registers(uint64_t mask)
 {

@@ -32,6 +32,8 @@ enum pm_family {
 /* From a name as `uname -m` prints it. */
 enum pm_family pm_family_named(struct pm_bytes name);
 
+enum pm_family pm_family_of_machine(uint16_t machine);
+
 /* That of a sample's registers, or NULL if its stacks cannot be unwound. */
 const struct pm_architecture *pm_architecture_of(enum pm_family family, uint64_t register_mask,
 						 uint64_t abi);

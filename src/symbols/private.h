@@ -36,7 +36,6 @@ struct pm_symbols {
 struct pm_symbolizer {
 	struct pm_symbols *symbols;
 	const struct pm_provenance *provenance;
-	enum pm_family family;
 	bool has_monotonic_times;
 };
 

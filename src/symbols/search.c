@@ -193,6 +193,7 @@ static void add_debug_files_by_name(const struct pm_search *search, struct pm_pa
 struct choice {
 	const struct pm_build_id *id; /* if it is known, a file must have it */
 	const uint32_t *checksum;     /* else a file must have this, unless it is NULL */
+	enum pm_family family;	      /* and be able to run on this, if it is stated */
 	bool (*is_ideal)(const struct pm_elf *elf);
 	bool (*is_usable)(const struct pm_elf *elf); /* NULL: any is */
 	struct pm_elf *best;
@@ -204,6 +205,10 @@ static bool is_right_build(const struct choice *choice, const struct pm_elf *elf
 {
 	if (choice->id->size)
 		return elf->build_id.size && pm_build_id_equal(choice->id, &elf->build_id);
+	if (choice->family != PM_FAMILY_UNSTATED &&
+	    pm_family_of_machine(elf->machine) != choice->family &&
+	    !(choice->family == PM_FAMILY_AARCH64 && elf->machine == EM_ARM))
+		return false;
 	return !choice->checksum ||
 	       *choice->checksum == libdeflate_crc32(0, elf->image.data, elf->image.size);
 }
@@ -275,7 +280,8 @@ static bool has_code(const struct pm_elf *elf)
 
 struct pm_elf *pm_search_elf(struct pm_search *search)
 {
-	struct choice choice = {.id = &search->object.build_id};
+	struct choice choice = {.id = &search->object.build_id,
+				.family = search->provenance->family};
 	struct pm_paths paths = {0};
 
 	/* Only an id can tell that a later file is the same build as an earlier one. */

@@ -1,6 +1,7 @@
 /* Where the files of a recorded object are looked for, and which of them may be used. */
 #pragma once
 
+#include "symbols/architecture.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbols.h"
 
@@ -10,9 +11,10 @@ struct pm_provenance {
 	const char *directory; /* the recording, if it is one with symfs/ or kcore_dir/; or NULL */
 	const char *release;   /* the kernel's; "" if it is not stated */
 	struct pm_build_id kernel_id; /* if the header has it */
-	bool is_from_this_host;	      /* as far as it says */
-	bool is_from_this_release;    /* it says so */
-	bool is_archive;	      /* the directory has a symfs/ */
+	enum pm_family family;
+	bool is_from_this_host;	   /* as far as it says */
+	bool is_from_this_release; /* it says so */
+	bool is_archive;	   /* the directory has a symfs/ */
 };
 
 struct pm_search {

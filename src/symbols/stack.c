@@ -218,9 +218,9 @@ static bool add_frames(struct walk *walk)
 	    pm_branch_count(sample))
 		return add_branch_calls(walk);
 	if (sample->user_registers.values.count)
-		walk->architecture = pm_architecture_of(walk->resolver->symbolizer->family,
-							sample->event->attr.sample_regs_user,
-							sample->user_registers.abi);
+		walk->architecture = pm_architecture_of(
+			walk->resolver->symbolizer->provenance->family,
+			sample->event->attr.sample_regs_user, sample->user_registers.abi);
 	if (!sample->user_stack.size || !sample->user_registers.values.count)
 		return add_chain(walk, SIZE_MAX);
 	if (walk->architecture && pm_unwinder_start(&unwinder, walk->architecture, sample))

@@ -173,6 +173,7 @@ static struct pm_provenance describe_recording(struct pm_reader *reader, struct 
 	const struct pm_header *header = pm_reader_header(reader);
 	struct pm_bytes host = pm_feature_text(&header->features, PM_FEATURE_HOSTNAME);
 	struct pm_provenance provenance = {
+		.family = pm_family_named(pm_feature_text(&header->features, PM_FEATURE_ARCH)),
 		.is_archive = has_subdirectory(pm_reader_facts(reader)->directory, "symfs"),
 	};
 	struct utsname here;
@@ -202,6 +203,7 @@ static struct pm_error *share_provenance(struct pm_symbols *symbols, struct pm_r
 		directory = NULL;
 	pm_buffer_printf(&key, "%.*s%c%s%c%d", PM_BYTES_FORMAT(release), 0, directory ?: "", 0,
 			 provenance.is_from_this_host);
+	pm_buffer_char(&key, provenance.family);
 	pm_buffer_append(&key, &provenance.kernel_id, sizeof(provenance.kernel_id));
 	PM_TRY(pm_buffer_check(&key));
 
@@ -228,7 +230,6 @@ struct pm_error *pm_symbolizer_create(struct pm_symbols *symbols, struct pm_read
 	PM_TRY_ALLOC(symbolizer);
 	PM_TRY(share_provenance(symbols, reader, &symbolizer->provenance));
 	symbolizer->symbols = symbols;
-	symbolizer->family = pm_family_named(pm_feature_text(&header->features, PM_FEATURE_ARCH));
 	pm_vector_each(event, &header->events)
 		symbolizer->has_monotonic_times |= (*event)->attr.flags & PM_ATTR_USE_CLOCKID &&
 						   (*event)->attr.clockid == CLOCK_MONOTONIC;
