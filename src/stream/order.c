@@ -17,7 +17,7 @@
 #define LARGEST_WINDOW (64 * PM_KIB)
 
 /* What the rounds release is held for two more steps of input, in case a record comes late. */
-#define MARGIN_STEP (4 * PM_MIB)
+#define MARGIN_STEP (2 * PM_MIB)
 
 struct order {
 	struct pm_stage stage;
