@@ -47,7 +47,7 @@ perfmill_internals = declare_dependency(
 
 cli_sources = files(run_command('find', 'cli', '-name', '*.c', check: true).stdout().split())
 if fs.exists('cli/main.c')
-  perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals)
+  perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals, install: true)
 endif
 
 foreach folder : ['packaging', 'tests']

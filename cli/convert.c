@@ -44,7 +44,7 @@ static struct pm_error *parse(struct cli_session *session, struct conversion *co
 
 	for (size_t i = 0; i < FAMILY_COUNT; i++) {
 		PM_TRY_ALLOC(conversion->options[i] = calloc(1, families[i]->options_size));
-		children[i].argp = families[i]->argp;
+		children[i] = (struct argp_child){families[i]->argp, .group = i + 1};
 	}
 	cli_parse(session, &argp, conversion, groups, 0, argc, argv);
 	return NULL;

@@ -141,6 +141,8 @@ int main(int argc, char **argv)
 	 */
 	mallopt(M_MMAP_THRESHOLD, 4 * PM_MIB);
 	mallopt(M_TRIM_THRESHOLD, 16 * PM_MIB);
+	/* The serial stage moves between threads, and would leave its peak in the arena of each. */
+	mallopt(M_ARENA_MAX, 1);
 
 	struct pm_error *error = run(&session, argc, argv);
 	cli_terminal_stop();

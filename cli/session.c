@@ -145,11 +145,12 @@ static bool knows_options(const struct argp *root, int argc, char **argv)
 void cli_parse(struct cli_session *session, const struct argp *argp, void *options,
 	       const struct argp *const *groups, unsigned argp_flags, int argc, char **argv)
 {
-	struct argp_child children[GROUP_LIMIT + 1] = {{.argp = argp}};
+	struct argp_child children[GROUP_LIMIT + 1] = {{argp, .group = 1}};
 	struct parse_inputs inputs = {session, options, 1};
 
-	for (; groups && *groups && inputs.count < GROUP_LIMIT - 1; groups++)
-		children[inputs.count++].argp = *groups;
+	/* With a number of its own, each keeps its options together in the help. */
+	for (; groups && *groups && inputs.count < GROUP_LIMIT - 1; groups++, inputs.count++)
+		children[inputs.count] = (struct argp_child){*groups, .group = inputs.count + 1};
 	children[inputs.count++] =
 		(struct argp_child){&common_group, .header = "Common options:", .group = -2};
 	const struct argp root = {.parser = give_inputs, .children = children};

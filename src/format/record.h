@@ -7,6 +7,10 @@
 #define PM_RECORD_HEADER_SIZE 8
 #define PM_RECORD_SIZE_LIMIT UINT16_MAX
 
+/* No clock gets further. `perf record --off-cpu` ends with samples at made-up times past it. */
+#define PM_REAL_TIME_LIMIT ((uint64_t)INT64_MAX)
+#define PM_OFF_CPU_TIME (UINT64_MAX << 32)
+
 enum pm_record_type {
 	PM_RECORD_MMAP = 1,
 	PM_RECORD_LOST,
@@ -167,6 +171,15 @@ PM_INLINE const uint8_t *pm_record_field(const struct pm_record *record, size_t 
 	if (record->type == PM_RECORD_SAMPLE)
 		return in_sample ? record->bytes + in_sample : NULL;
 	return in_trailer ? record->bytes + record->size - in_trailer : NULL;
+}
+
+/* The CPU of a kernel record, or 0 if it names none. */
+PM_INLINE uint32_t pm_record_cpu(const struct pm_record *record)
+{
+	const uint8_t *field = PM_RECORD_FIELD(record, cpu);
+	uint32_t cpu = field ? pm_load32(field, record->swap) : 0;
+
+	return cpu == UINT32_MAX ? 0 : cpu;
 }
 
 /* For kernel records only. */

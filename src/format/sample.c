@@ -112,20 +112,13 @@ PM_INLINE bool decode(const struct pm_record *stored, bool swap, struct pm_sampl
 {
 	struct pm_record record = *stored;
 	const struct pm_event *event = record.event;
-	const struct pm_layout layout = event->layout;
+
 	const uint64_t type = event->attr.sample_type;
-	struct pm_cursor rest = {record.bytes + layout.sample_head_size, record.bytes + record.size,
-				 .swap = swap};
 
 	record.type = PM_RECORD_SAMPLE;
 	record.swap = swap;
-	sample->origin = pm_record_origin(&record);
-	sample->event = event;
-	sample->misc = pm_record_misc(&record);
-	sample->ip = layout.ip ? pm_load64(record.bytes + layout.ip, swap) : 0;
-	sample->addr = layout.addr ? pm_load64(record.bytes + layout.addr, swap) : 0;
-	sample->period = layout.period ? pm_load64(record.bytes + layout.period, swap)
-				       : event->attr.sample_period;
+	struct pm_cursor rest = pm_sample_tail(&record);
+	pm_sample_read_head(&record, sample);
 	if (record.member) {
 		sample->event = record.member->event;
 		sample->origin.id = record.member->id;
@@ -138,11 +131,7 @@ PM_INLINE bool decode(const struct pm_record *stored, bool swap, struct pm_sampl
 		sample->counters = pm_counters_decode(&escaping, event->attr.read_format);
 		rest = escaping;
 	}
-	sample->callchain = type & PM_SAMPLE_CALLCHAIN
-				    ? pm_cursor_words(&rest, pm_cursor_u64(&rest))
-				    : (struct pm_words){0};
-	sample->raw = type & PM_SAMPLE_RAW ? pm_cursor_bytes(&rest, pm_cursor_u32(&rest))
-					   : (struct pm_bytes){0};
+	pm_sample_read_chain_and_raw(&rest, type, sample);
 	read_branches(&rest, event, sample);
 	sample->user_registers =
 		read_registers(&rest, type & PM_SAMPLE_REGS_USER, event->attr.sample_regs_user);

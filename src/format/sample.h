@@ -96,6 +96,49 @@ struct pm_sample {
 
 struct pm_error *pm_sample_decode(const struct pm_record *record, struct pm_sample *sample);
 
+/* Most samples have no other fields than these. */
+#define PM_SAMPLE_USUAL_FIELDS                                                                   \
+	(PM_SAMPLE_IDENTIFIER | PM_SAMPLE_IP | PM_SAMPLE_TID | PM_SAMPLE_TIME | PM_SAMPLE_ADDR | \
+	 PM_SAMPLE_ID | PM_SAMPLE_STREAM_ID | PM_SAMPLE_CPU | PM_SAMPLE_PERIOD |                 \
+	 PM_SAMPLE_CALLCHAIN | PM_SAMPLE_RAW)
+
+/* Sets the members up to `misc`, as they are stored. */
+PM_INLINE void pm_sample_read_head(const struct pm_record *record, struct pm_sample *sample)
+{
+	const struct pm_event *event = record->event;
+	const struct pm_layout *layout = &event->layout;
+	uint64_t ip = layout->ip ? pm_load64(record->bytes + layout->ip, record->swap) : 0;
+	uint64_t addr = layout->addr ? pm_load64(record->bytes + layout->addr, record->swap) : 0;
+	uint64_t period = layout->period ? pm_load64(record->bytes + layout->period, record->swap)
+					 : event->attr.sample_period;
+
+	sample->origin = pm_record_origin(record);
+	sample->event = event;
+	sample->ip = ip;
+	sample->addr = addr;
+	sample->period = period;
+	sample->misc = pm_record_misc(record);
+}
+
+/* What follows the fixed fields. */
+PM_INLINE struct pm_cursor pm_sample_tail(const struct pm_record *record)
+{
+	return (struct pm_cursor){record->bytes + record->event->layout.sample_head_size,
+				  record->bytes + record->size, .swap = record->swap};
+}
+
+/* Sets those two members alone. Without counters they start the tail, so hot loops can stop here.
+ */
+PM_INLINE void pm_sample_read_chain_and_raw(struct pm_cursor *tail, uint64_t sample_type,
+					    struct pm_sample *sample)
+{
+	sample->callchain = sample_type & PM_SAMPLE_CALLCHAIN
+				    ? pm_cursor_words(tail, pm_cursor_u64(tail))
+				    : (struct pm_words){0};
+	sample->raw = sample_type & PM_SAMPLE_RAW ? pm_cursor_bytes(tail, pm_cursor_u32(tail))
+						  : (struct pm_bytes){0};
+}
+
 /*
  * Appends a whole record in the layout of `event`, which need not be the one that the sample was
  * read with. Arrays may have either byte order, but for the branches, which must have `swap`'s.

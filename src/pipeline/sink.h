@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "stream/reader.h"
+#include "stream/order.h"
 #include "system/system.h"
 
 /* The pipeline builds only the stages that something needs. */
@@ -30,6 +30,8 @@ enum pm_need {
 	PM_NEED_PROMPTNESS = 1 << 8,
 	/* Records keep the file's order although tasks are needed. */
 	PM_NEED_FILE_ORDER = 1 << 9,
+	/* Strict order among the records of each CPU, as pm_record_cpu() gives it. */
+	PM_NEED_CPU_ORDER = 1 << 10,
 };
 
 /* One pass over one recording. */
@@ -43,8 +45,9 @@ struct pm_run {
 	unsigned workers; /* `worker` arguments are below it */
 	unsigned slots;	  /* `slot` arguments are below it */
 	size_t memory_budget;
-	/* The earliest time other than 0. With order, it is set before the first batch arrives. */
-	uint64_t first_time;
+	/* With order: of what is read so far, which is ahead of the batches. Not for the workers.
+	 */
+	struct pm_time_span span;
 };
 
 /* Where a stage goes. Stages with the same place keep the order of the list. */

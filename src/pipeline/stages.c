@@ -1,10 +1,11 @@
 #include "pipeline/stages.h"
 
-#include "stream/order.h"
+#include "stream/cpu_order.h"
 #include "transform/counter_deltas.h"
 #include "transform/deferred_chains.h"
 
 #define SMALLEST_BUDGET (64 * PM_KIB)
+#define STRICT_NEEDS (PM_NEED_STRICT_ORDER | PM_NEED_CPU_ORDER)
 
 static unsigned needs_of(const struct pm_plan *plan, const struct pm_header *header)
 {
@@ -83,20 +84,33 @@ static bool defers_chains(const struct pm_event *event)
 	return event->attr.flags & PM_ATTR_DEFER_CALLCHAIN;
 }
 
-static struct pm_error *add_order(struct pm_stages *stages, uint64_t *first_time)
+static bool lacks_cpu(const struct pm_event *event)
+{
+	return !pm_event_has(event, PM_SAMPLE_CPU);
+}
+
+static bool cpu_order_suffices(const struct pm_stages *stages)
+{
+	const struct pm_run *run = &stages->run;
+
+	return !(run->needs & PM_NEED_ORDER) && stages->last == pm_reader_stage(run->reader) &&
+	       !any_event(run->header, lacks_cpu);
+}
+
+static struct pm_error *add_order(struct pm_stages *stages, bool by_cpu, struct pm_time_span *span)
 {
 	struct pm_run *run = &stages->run;
 	struct pm_order_options options = {
 		.reader = run->reader,
 		.memory_budget = run->memory_budget,
 		.drop_samples = !(run->needs & PM_NEED_SAMPLES),
-		.first_time = first_time,
+		.span = span,
 		/* A sink that asks for strict order gives late records their place itself. */
-		.monitor = run->needs & PM_NEED_STRICT_ORDER ? NULL : run->monitor,
+		.monitor = run->needs & STRICT_NEEDS ? NULL : run->monitor,
 	};
 	struct pm_stage *stage;
 
-	PM_TRY(pm_order_create(&options, &stage));
+	PM_TRY(by_cpu ? pm_cpu_order_create(&options, &stage) : pm_order_create(&options, &stage));
 	append(stages, stage);
 	return NULL;
 }
@@ -131,7 +145,7 @@ static struct pm_error *add_annotator(struct pm_stages *stages)
 static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_plan *plan)
 {
 	struct pm_run *run = &stages->run;
-	bool strict = run->needs & PM_NEED_STRICT_ORDER;
+	bool strict = run->needs & STRICT_NEEDS;
 	bool splits = (run->needs & PM_NEED_COUNTER_DELTAS) &&
 		      any_event(run->header, pm_event_reads_counters);
 	bool joins = (run->needs & PM_NEED_WHOLE_CHAINS) && any_event(run->header, defers_chains);
@@ -142,7 +156,8 @@ static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_pla
 
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_BEFORE_ORDER));
 	if (strict || (sorts && !(run->needs & PM_NEED_FILE_ORDER)))
-		PM_TRY(add_order(stages, &run->first_time));
+		PM_TRY(add_order(stages, !splits && !joins && cpu_order_suffices(stages),
+				 &run->span));
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_AFTER_ORDER));
 	if (splits) {
 		PM_TRY(pm_counter_deltas_create(run->header, &stage));
@@ -152,7 +167,7 @@ static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_pla
 		PM_TRY(pm_deferred_chains_create(&stage));
 		append(stages, stage);
 		if (strict)
-			PM_TRY(add_order(stages, NULL));
+			PM_TRY(add_order(stages, false, NULL));
 	}
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_BEFORE_TASKS));
 	if (run->system)

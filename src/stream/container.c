@@ -155,7 +155,8 @@ static struct pm_error *load_file(struct loader *loader, bool salvage, struct pm
 	struct pm_section data = loader->file.data;
 	size_t feature_count, lost_features = 0;
 
-	if (data.offset < PM_PIPE_HEADER_SIZE || data.size > UINT64_MAX - data.offset)
+	if (data.offset < PM_PIPE_HEADER_SIZE || data.offset > PM_POSITION_OFFSET(UINT64_MAX) ||
+	    data.size > UINT64_MAX - data.offset)
 		return pm_error_at(40,
 				   "the data section (%" PRIu64 " bytes at offset %" PRIu64
 				   ") is impossible",

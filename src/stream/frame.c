@@ -92,6 +92,8 @@ static const char *tie_to_event(struct pm_framer *framer, struct pm_record *reco
 	const uint8_t *time = PM_RECORD_FIELD(record, time);
 	record->time = time ? pm_load64(time, record->swap) : 0;
 	record->time = record->time == UINT64_MAX ? 0 : record->time;
+	if (framer->thorough && record->time > PM_REAL_TIME_LIMIT && record->time < PM_OFF_CPU_TIME)
+		return "a record has an impossible time";
 	return NULL;
 }
 

@@ -39,7 +39,6 @@ struct order {
 	uint64_t safe; /* no record still to come is older */
 	bool urgent;
 
-	uint64_t first_time;
 	uint64_t last_given;
 	uint64_t late_count;
 };
@@ -186,15 +185,21 @@ static struct pm_error *merge_next_extent(struct order *order)
 				   order->window_size);
 }
 
-static void note_first_time(struct order *order)
+void pm_time_span_extend(struct pm_time_span *span, const struct pm_batch *batch, bool moves_first)
 {
-	/* Counting from 1 makes 0, which is no time, the largest. */
-	uint64_t least = order->first_time - 1;
+	uint64_t first = span->first ? span->first : UINT64_MAX;
+	uint64_t last = span->last;
 
-	pm_vector_each(record, &order->input.records)
-		if (PM_UNLIKELY(record->time - 1 < least) && record->type < PM_RECORD_KERNEL_END)
-			least = record->time - 1;
-	order->first_time = least + 1;
+	pm_vector_each(record, &batch->records) {
+		if (PM_LIKELY(record->time && record->time <= PM_REAL_TIME_LIMIT &&
+			      record->type < PM_RECORD_KERNEL_END)) {
+			first = PM_MIN(first, record->time);
+			last = PM_MAX(last, record->time);
+		}
+	}
+	if (last && (moves_first || !span->first))
+		span->first = first;
+	span->last = last;
 }
 
 static struct pm_error *read_input(struct order *order)
@@ -206,10 +211,8 @@ static struct pm_error *read_input(struct order *order)
 		pm_batch_free(&order->input);
 		return order->is_stream ? NULL : plan_extents(order);
 	}
-	if (order->options.first_time && !order->last_given) {
-		note_first_time(order);
-		*order->options.first_time = order->first_time;
-	}
+	if (order->options.span)
+		pm_time_span_extend(order->options.span, &order->input, !order->last_given);
 	if (!order->input.in_file && !order->is_stream) {
 		order->is_stream = true;
 		PM_TRY(plan_extents(order));

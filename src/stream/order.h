@@ -9,14 +9,21 @@
 
 #include "stream/reader.h"
 
-#define PM_ORDER_DEFAULT_BUDGET (32 * PM_MIB)
+#define PM_ORDER_DEFAULT_BUDGET (20 * PM_MIB)
+
+/* The earliest and the latest real time that has been read. 0 is none yet. */
+struct pm_time_span {
+	uint64_t first, last;
+};
+
+/* Takes in the batch's times. Once records have been given, `first` stays as it is. */
+void pm_time_span_extend(struct pm_time_span *span, const struct pm_batch *batch, bool moves_first);
 
 struct pm_order_options {
 	struct pm_reader *reader;
 	size_t memory_budget;
 	bool drop_samples;
-	/* Optional: gets the earliest time other than 0, before the first batch is given. */
-	uint64_t *first_time;
+	struct pm_time_span *span; /* optional: is extended by the input */
 	/* Optional: is told how many records came late. */
 	const struct pm_monitor *monitor;
 };

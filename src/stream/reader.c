@@ -184,7 +184,7 @@ void pm_reader_be_prompt(struct pm_reader *reader)
 
 void pm_reader_expect_second_pass(struct pm_reader *reader)
 {
-	reader->facts.bytes_to_read += reader->facts.size;
+	reader->facts.bytes_to_read = 2 * reader->facts.size;
 }
 
 struct pm_error *pm_reader_rewind(struct pm_reader *reader)
@@ -194,7 +194,7 @@ struct pm_error *pm_reader_rewind(struct pm_reader *reader)
 				    reader->facts.name);
 	drop_prologue(reader);
 	pm_error_free(PM_TAKE(reader->prologue_error));
-	reader->facts.bytes_read = 0;
+	reader->facts.bytes_read = reader->facts.bytes_to_read - reader->facts.size;
 	pm_scanner_start(&reader->scanner);
 	return NULL;
 }

@@ -376,8 +376,7 @@ static void sum_up(struct pm_scanner *scanner)
 			scanner->skipped_places == 1 ? "" : "s");
 	if (scanner->facts->samples_without_event)
 		pm_warn(scanner->source->monitor,
-			"%s: %" PRIu64
-			" samples have an id that no event has, so they cannot be decoded",
+			"%s: samples with an id that no event has cannot be decoded: %" PRIu64,
 			name, scanner->facts->samples_without_event);
 }
 

@@ -1,17 +1,19 @@
 /* Workers sort each batch's events by CPU and encode them; commits append them to the streams. */
 #include "sinks/ctf/ctf.h"
 
+#include <inttypes.h>
+
 #include "sinks/ctf/classes.h"
 #include "sinks/ctf/streams.h"
 
 /* One thread reads and one writes, and a few more keep up with them. */
-#define USEFUL_THREADS 6
+#define USEFUL_THREADS 4
 #define NO_RECORD UINT32_MAX
 
 /* A batch's records of one CPU, as a list through `next_of_lane`. */
 struct lane {
 	uint32_t cpu;
-	uint32_t first, last;
+	uint32_t first;
 };
 
 struct losses {
@@ -21,7 +23,7 @@ struct losses {
 };
 
 struct slot {
-	uint64_t first_time; /* the recording's */
+	struct pm_time_span span;
 	struct pm_table lane_by_cpu;
 	PM_VECTOR(struct lane) lanes;
 	PM_VECTOR(uint32_t) next_of_lane;
@@ -43,6 +45,7 @@ struct ctf_sink {
 	PM_VECTOR(struct pm_ctf_class) classes; /* by event index */
 	uint32_t first_sideband_id;
 	PM_VECTOR(struct slot) slots;
+	uint64_t time_limit;
 	uint64_t last_time;
 };
 
@@ -84,6 +87,9 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 				    pm_reader_facts(run->reader)->name);
 	PM_TRY_ALLOC(ctf->slots.items = calloc(run->slots, sizeof(struct slot)));
 	ctf->slots.count = run->slots;
+	/* Readers add the clock's offset to a time, in a signed number. */
+	int64_t offset = ctf->options.time_of_day ? clock.wall_ns - clock.clock_ns : 0;
+	ctf->time_limit = PM_REAL_TIME_LIMIT - 1 - PM_MAX(offset, 0);
 	ctf->first_sideband_id = run->header->events.count;
 	ctf->streams.swap = run->header->swap;
 	derive_uuid(run->header, &ctf->options, ctf->streams.uuid);
@@ -106,7 +112,7 @@ static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *e
 static struct pm_error *observe(struct pm_sink *sink, PM_UNUSED const struct pm_batch *batch,
 				unsigned slot)
 {
-	ctf_of(sink)->slots.items[slot].first_time = ctf_of(sink)->run->first_time;
+	ctf_of(sink)->slots.items[slot].span = ctf_of(sink)->run->span;
 	return NULL;
 }
 
@@ -123,42 +129,44 @@ PM_INLINE bool is_wanted(const struct ctf_sink *ctf, const struct pm_record *rec
 	       (ctf->options.all && pm_ctf_sideband_of(record->type) != PM_CTF_SIDEBAND_COUNT);
 }
 
-PM_INLINE uint32_t cpu_of(const struct pm_record *record)
+static struct pm_error *find_lane(struct slot *slot, uint32_t cpu, struct lane **ret)
 {
-	const uint8_t *field = PM_RECORD_FIELD(record, cpu);
-	uint32_t cpu = field ? pm_load32(field, record->swap) : 0;
+	union pm_table_value *number = pm_table_find(&slot->lane_by_cpu, cpu);
 
-	return cpu == UINT32_MAX ? 0 : cpu;
+	if (PM_UNLIKELY(!number)) {
+		PM_TRY_ALLOC(number = pm_table_add(&slot->lane_by_cpu, cpu));
+		number->number = slot->lanes.count;
+		PM_TRY_ALLOC(pm_vector_push(&slot->lanes, (struct lane){cpu, NO_RECORD}));
+	}
+	*ret = &slot->lanes.items[number->number];
+	return NULL;
 }
 
+/* From the last record back, so that each goes to the front of its list. */
 static struct pm_error *sort_into_lanes(const struct ctf_sink *ctf, const struct pm_batch *batch,
 					struct slot *slot)
 {
 	PM_TRY_ALLOC(pm_vector_reserve(&slot->next_of_lane, batch->records.count));
 	uint32_t *next = slot->next_of_lane.items;
+	struct lane *lane = NULL;
 
 	pm_table_clear(&slot->lane_by_cpu);
 	slot->lanes.count = 0;
-	for (uint32_t i = 0; i < batch->records.count; i++) {
+	for (uint32_t i = batch->records.count; i-- > 0;) {
 		if (!is_wanted(ctf, &batch->records.items[i]))
 			continue;
-		uint32_t cpu = cpu_of(&batch->records.items[i]);
-		/* Keys start at 1, which spares the table's special case for 0. */
-		union pm_table_value *index = pm_table_find(&slot->lane_by_cpu, cpu + UINT64_C(1));
-
-		if (PM_LIKELY(index)) {
-			struct lane *lane = &slot->lanes.items[index->number];
-
-			next[lane->last] = i;
-			lane->last = i;
-		} else {
-			PM_TRY_ALLOC(index = pm_table_add(&slot->lane_by_cpu, cpu + UINT64_C(1)));
-			index->number = slot->lanes.count;
-			PM_TRY_ALLOC(pm_vector_push(&slot->lanes, (struct lane){cpu, i, i}));
-		}
-		next[i] = NO_RECORD;
+		uint32_t cpu = pm_record_cpu(&batch->records.items[i]);
+		if (!lane || lane->cpu != cpu)
+			PM_TRY(find_lane(slot, cpu, &lane));
+		next[i] = lane->first;
+		lane->first = i;
 	}
 	return NULL;
+}
+
+static int compare_lanes(const void *a, const void *b)
+{
+	return PM_COMPARE(((const struct lane *)a)->first, ((const struct lane *)b)->first);
 }
 
 /* Gives the events that the record adds to the trace's count of discarded ones. */
@@ -190,6 +198,18 @@ PM_INLINE struct pm_error *encode_record(const struct ctf_sink *ctf, const struc
 				   &slot->events);
 }
 
+/* A made-up time would open a viewer on the whole uptime, or is more than readers can hold. */
+static struct pm_error *replace_time(const struct pm_record *record, const struct slot *slot,
+				     uint64_t *time)
+{
+	if (record->time && record->time < PM_OFF_CPU_TIME)
+		return pm_record_error(
+			record, "a record's time, %" PRIu64 " ns, is more than a trace can hold",
+			record->time);
+	*time = record->time ? slot->span.last : slot->span.first;
+	return NULL;
+}
+
 static struct pm_error *encode_lane(const struct ctf_sink *ctf, const struct pm_batch *batch,
 				    const struct lane *lane, struct slot *slot)
 {
@@ -198,13 +218,14 @@ static struct pm_error *encode_lane(const struct ctf_sink *ctf, const struct pm_
 
 	for (uint32_t i = lane->first; i != NO_RECORD; i = slot->next_of_lane.items[i]) {
 		const struct pm_record *record = &batch->records.items[i];
-		/* Made-up records have time 0, which would open a viewer on the whole uptime. */
-		uint64_t time = record->time ? record->time : slot->first_time;
+		uint64_t time = record->time;
 		bool loses = PM_UNLIKELY(record->type != PM_RECORD_SAMPLE) && is_loss(record);
 		uint64_t lost = loses ? count_loss(record, &slot->losses) : 0;
 
 		if (loses && !lost)
 			continue;
+		if (PM_UNLIKELY(!time || time > ctf->time_limit))
+			PM_TRY(replace_time(record, slot, &time));
 		if (PM_UNLIKELY(!segment || lost || time < segment->last_time ||
 				record->late != segment_is_late)) {
 			PM_TRY_ALLOC(pm_vector_push(
@@ -230,6 +251,7 @@ static struct pm_error *process(struct pm_sink *sink, const struct pm_batch *bat
 
 	slot->segments.count = slot->events.size = 0;
 	PM_TRY(sort_into_lanes(ctf, batch, slot));
+	pm_vector_sort(&slot->lanes, compare_lanes); /* streams are numbered by first use */
 	pm_vector_each(lane, &slot->lanes)
 		PM_TRY(encode_lane(ctf, batch, lane, slot));
 	return NULL;
@@ -332,7 +354,7 @@ struct pm_error *pm_ctf_sink_create(const struct pm_ctf_options *options, struct
 
 	PM_TRY_ALLOC(ctf);
 	*ctf = (struct ctf_sink){
-		.sink = {&ops, PM_NEED_STRICT_ORDER | PM_NEED_COUNTER_DELTAS | PM_NEED_WHOLE_CHAINS,
+		.sink = {&ops, PM_NEED_CPU_ORDER | PM_NEED_COUNTER_DELTAS | PM_NEED_WHOLE_CHAINS,
 			 USEFUL_THREADS},
 		.options = *options,
 		.metadata = {.ascii = options->ascii},

@@ -261,21 +261,44 @@ PM_INLINE uint8_t *put_step(uint8_t *out, const struct pm_ctf_step *step,
 	}
 }
 
-struct pm_error *pm_ctf_put_sample(const struct pm_ctf_class *compiled,
-				   const struct pm_record *record, uint64_t time, bool ascii,
-				   struct pm_buffer *buffer)
+/* The usual events have steps for these members alone, and inlining saves a third of the time. */
+PM_INLINE bool decode_usual(const struct pm_record *record, struct pm_sample *sample)
+{
+	const struct pm_event *event = record->event;
+	struct pm_cursor tail = pm_sample_tail(record);
+
+	if (pm_event_has(event, ~(uint64_t)PM_SAMPLE_USUAL_FIELDS))
+		return false;
+	pm_sample_read_head(record, sample);
+	pm_sample_read_chain_and_raw(&tail, event->attr.sample_type, sample);
+	return !tail.overrun;
+}
+
+PM_INLINE struct pm_error *put_sample(const struct pm_ctf_class *compiled,
+				      const struct pm_record *stored, uint64_t time, bool ascii,
+				      bool swap, struct pm_buffer *buffer)
 {
 	uint8_t *out = pm_buffer_reserve(buffer, compiled->fixed_size +
-							 compiled->size_per_byte * record->size);
+							 compiled->size_per_byte * stored->size);
 	const struct pm_ctf_step *steps = compiled->steps.items;
-	const bool swap = record->swap;
+	const struct pm_record record = {stored->bytes, stored->event, .type = PM_RECORD_SAMPLE,
+					 .size = stored->size, .swap = swap};
 	struct pm_sample sample;
 
 	PM_TRY_ALLOC(out);
-	PM_TRY(pm_sample_decode(record, &sample));
+	if (PM_UNLIKELY(!decode_usual(&record, &sample)))
+		PM_TRY(pm_sample_decode(stored, &sample));
 	out = pm_ctf_put_event_header(out, compiled->id, time, swap);
 	for (size_t i = 0, count = compiled->steps.count; i < count; i++)
 		out = put_step(out, &steps[i], &sample, ascii, swap);
 	pm_buffer_advance(buffer, out);
 	return NULL;
+}
+
+struct pm_error *pm_ctf_put_sample(const struct pm_ctf_class *compiled,
+				   const struct pm_record *record, uint64_t time, bool ascii,
+				   struct pm_buffer *out)
+{
+	return record->swap ? put_sample(compiled, record, time, ascii, true, out)
+			    : put_sample(compiled, record, time, ascii, false, out);
 }

@@ -9,7 +9,7 @@
 #define PACKET_HEAD_SIZE 68
 /* A packet ends once it has this much, so it is at most this and one batch's events. */
 #define PACKET_SIZE (64 * PM_KIB)
-#define BUFFER_BUDGET (16 * PM_MIB)
+#define BUFFER_BUDGET (12 * PM_MIB)
 /* Later streams are opened for each packet, so that 1,024 CPUs need no more descriptors. */
 #define KEPT_OPEN 64
 #define STREAM_LIMIT 65536
