@@ -55,6 +55,15 @@ struct pm_error *pm_trace_error_encode(const struct pm_trace_error *error, bool 
 	return pm_record_end(out, start, swap);
 }
 
+/* A trace comes from a PMU whose type the kernel numbers as it starts. */
+bool pm_header_may_have_trace(const struct pm_header *header)
+{
+	pm_vector_each(event, &header->events)
+		if ((*event)->attr.type > PM_TYPE_BREAKPOINT)
+			return true;
+	return false;
+}
+
 struct pm_trace_info pm_trace_info_decode(const struct pm_record *record)
 {
 	struct pm_cursor body = pm_record_body(record);

@@ -1,7 +1,7 @@
 /* The records that describe a hardware trace, and those that a decoder makes from one. */
 #pragma once
 
-#include "format/record.h"
+#include "format/header.h"
 
 /* The type of a decoded event whose raw data is a struct pm_synthesized. */
 #define PM_TYPE_SYNTHESIZED (UINT32_C(1) << 31)
@@ -88,6 +88,9 @@ struct pm_trace_error pm_trace_error_decode(const struct pm_record *record);
 /* Appends a whole record. */
 struct pm_error *pm_trace_error_encode(const struct pm_trace_error *error, bool swap,
 				       struct pm_buffer *out);
+
+/* False if none of the events can be a hardware trace. A stream has no feature that tells. */
+bool pm_header_may_have_trace(const struct pm_header *header);
 
 /* The first field of an AUXTRACE_INFO record. */
 enum pm_trace_kind {

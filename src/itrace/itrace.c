@@ -144,12 +144,6 @@ static struct pm_error *look_for_trace(struct stage *self, struct pm_batch *batc
 	return NULL;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp((*(const struct pm_binary *const *)a)->path,
-		      (*(const struct pm_binary *const *)b)->path);
-}
-
 static struct pm_error *report_faults(struct stage *self)
 {
 	PM_AUTO(pm_buffer_free) struct pm_buffer text = {0};
@@ -161,7 +155,6 @@ static struct pm_error *report_faults(struct stage *self)
 	pm_buffer_printf(&text, "%s%" PRIu64 " instruction trace error%s",
 			 trace->has_decoded ? "" : "nothing could be decoded: ", trace->errors,
 			 trace->errors == 1 ? "" : "s");
-	pm_vector_sort(&trace->missing, compare_paths);
 	for (size_t i = 0; i < PM_MIN(missing, NAMED_BINARY_LIMIT); i++)
 		pm_buffer_printf(&text, "%s%s", i ? ", " : "; no matching binary was found for ",
 				 trace->missing.items[i]->path);
@@ -221,19 +214,10 @@ static void destroy_stage(struct pm_stage *stage)
 	free(self);
 }
 
-/* A trace comes from a PMU whose type the kernel numbers as it starts. */
-static bool may_have_trace(const struct pm_header *header)
-{
-	pm_vector_each(event, &header->events)
-		if ((*event)->attr.type > PM_TYPE_BREAKPOINT)
-			return true;
-	return false;
-}
-
 static unsigned needs_of(const struct pm_transform *transform PM_UNUSED,
 			 const struct pm_header *header)
 {
-	return may_have_trace(header) ? PM_NEED_SAMPLES | PM_NEED_ORDER : 0;
+	return pm_header_may_have_trace(header) ? PM_NEED_SAMPLES | PM_NEED_ORDER : 0;
 }
 
 static struct pm_error *create_stage(struct pm_transform *transform, struct pm_run *run,
@@ -241,7 +225,7 @@ static struct pm_error *create_stage(struct pm_transform *transform, struct pm_r
 {
 	const struct itrace *itrace = PM_CONTAINER_OF(transform, struct itrace, transform);
 
-	if (!itrace->is_required && !may_have_trace(run->header))
+	if (!itrace->is_required && !pm_header_may_have_trace(run->header))
 		return NULL;
 	struct stage *self = malloc(sizeof(*self));
 

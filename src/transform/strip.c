@@ -12,6 +12,7 @@ struct strip_stage {
 	const struct pm_run *run;
 	size_t recorded_events;
 	struct pm_buffer scratch;
+	bool has_mapped_gaps;
 };
 
 static bool is_apart_from_trace(const struct pm_edit *edit PM_UNUSED, uint32_t type)
@@ -83,6 +84,11 @@ static bool stays(uint32_t type)
 	}
 }
 
+static uint64_t first_id(const struct pm_event *event)
+{
+	return event->ids.count ? event->ids.items[0] : 0;
+}
+
 static struct pm_error *require_decoded_event(const struct strip_stage *self)
 {
 	if (self->run->header->events.count > self->recorded_events)
@@ -90,6 +96,17 @@ static struct pm_error *require_decoded_event(const struct strip_stage *self)
 	return pm_error_new(PM_ERROR_USAGE,
 			    "%s: --strip would leave no event, as no samples are made from a trace",
 			    pm_reader_facts(self->run->reader)->name);
+}
+
+/* Ends the record in the scratch buffer with its event's trailer, and moves it to the batch. */
+static struct pm_error *finish_record(struct strip_stage *self, struct pm_batch *batch,
+				      const struct pm_origin *origin, struct pm_record *record)
+{
+	pm_record_put_trailer(&self->scratch, record->event, origin, record->swap);
+	PM_TRY(pm_record_end(&self->scratch, 0, record->swap));
+	record->bytes = self->scratch.data;
+	record->size = self->scratch.size;
+	return pm_batch_adopt(batch, record);
 }
 
 /* Gives a record of the kernel's the trailer of the first decoded event. */
@@ -102,7 +119,7 @@ static struct pm_error *reassign(struct strip_stage *self, struct pm_batch *batc
 	struct pm_cursor body = pm_record_body(record);
 	struct pm_buffer *out = &self->scratch;
 
-	origin.id = origin.stream_id = event->ids.count ? event->ids.items[0] : 0;
+	origin.id = origin.stream_id = first_id(event);
 	out->size = 0;
 	pm_record_start(out, record->type, pm_record_misc(record), record->swap);
 	if (record->type == PM_RECORD_LOST) {
@@ -111,12 +128,8 @@ static struct pm_error *reassign(struct strip_stage *self, struct pm_batch *batc
 	}
 	pm_buffer_bytes(out, pm_cursor_rest(&body));
 	pm_buffer_fill(out, 0, -out->size % 8);
-	pm_record_put_trailer(out, event, &origin, record->swap);
-	PM_TRY(pm_record_end(out, 0, record->swap));
 	record->event = event;
-	record->bytes = out->data;
-	record->size = out->size;
-	return pm_batch_adopt(batch, record);
+	return finish_record(self, batch, &origin, record);
 }
 
 static struct pm_error *strip_batch(struct strip_stage *self, struct pm_batch *batch)
@@ -140,6 +153,50 @@ static struct pm_error *strip_batch(struct strip_stage *self, struct pm_batch *b
 	return NULL;
 }
 
+/*
+ * A branch stack has address 0 where tracing stopped or resumed. AutoFDO refuses a recording in
+ * which one sample in twenty has an address outside every map, so this maps it in every process.
+ * perf ignores a kernel map that is named neither as the kernel nor as a module.
+ */
+static struct pm_error *map_gaps(struct strip_stage *self, struct pm_batch *batch, size_t index)
+{
+	const struct pm_event *event = batch->records.items[index].event;
+	struct pm_mmap map = {.pid = -1, .length = 1, .path = pm_bytes_of("untraced")};
+	struct pm_origin origin = {.id = first_id(event)};
+	struct pm_record record = {
+		.event = event, .type = PM_RECORD_MMAP2, .swap = self->run->header->swap};
+	struct pm_buffer *out = &self->scratch;
+
+	out->size = 0;
+	pm_record_start(out, record.type, PM_CPUMODE_KERNEL, record.swap);
+	pm_mmap2_encode(&map, record.swap, 0, out);
+	PM_TRY(finish_record(self, batch, &origin, &record));
+	PM_TRY_ALLOC(pm_vector_push(&batch->records, record));
+	struct pm_record *place = batch->records.items + index;
+
+	memmove(place + 1, place, (batch->records.count - 1 - index) * sizeof(*place));
+	*place = record;
+	self->has_mapped_gaps = true;
+	return NULL;
+}
+
+/* Processes inherit that map only if it comes before their first record. The kernel's stay first.
+ */
+static struct pm_error *place_gap_map(struct strip_stage *self, struct pm_batch *batch)
+{
+	const struct pm_header *header = self->run->header;
+
+	if (self->has_mapped_gaps || !header->features.present[PM_FEATURE_BRANCH_STACK])
+		return NULL;
+	pm_vector_each(record, &batch->records) {
+		bool is_map = record->type == PM_RECORD_MMAP || record->type == PM_RECORD_MMAP2;
+
+		if (record->event && !(is_map && pm_record_cpumode(record) == PM_CPUMODE_KERNEL))
+			return map_gaps(self, batch, record - batch->records.items);
+	}
+	return NULL;
+}
+
 static struct pm_error *next(struct pm_stage *stage, struct pm_batch *batch)
 {
 	struct strip_stage *self = PM_CONTAINER_OF(stage, struct strip_stage, stage);
@@ -150,7 +207,7 @@ static struct pm_error *next(struct pm_stage *stage, struct pm_batch *batch)
 			return require_decoded_event(self);
 		PM_TRY(strip_batch(self, batch));
 	} while (!batch->records.count);
-	return NULL;
+	return place_gap_map(self, batch);
 }
 
 static void destroy_stage(struct pm_stage *stage)

@@ -20,12 +20,13 @@ struct pm_pt_setup {
 	struct pm_trace *trace;
 	struct pm_pt_code *code;
 	unsigned mtc_shift;
-	bool walks_code;   /* the trace has branches, and they are wanted */
-	bool needs_clock;  /* for the samples' times or for their period */
-	uint64_t period;   /* in instructions, or else 0 */
-	uint64_t ticks;	   /* the period as a power of two of TSC ticks, or else 0 */
-	uint32_t bus_khz;  /* the frequency for a bus ratio of 1 */
-	bool keeps_stacks; /* samples have call chains or last branches */
+	bool walks_code;    /* the trace has branches, and they are wanted */
+	bool needs_clock;   /* for the samples' times or for their period */
+	bool counts_cycles; /* that, and the trace has CYC packets */
+	uint64_t period;    /* in instructions, or else 0 */
+	uint64_t ticks;	    /* the period as a power of two of TSC ticks, or else 0 */
+	uint32_t bus_khz;   /* the frequency for a bus ratio of 1 */
+	bool keeps_stacks;  /* samples have call chains or last branches */
 };
 
 /* A run of blocks that are linked to each other. It can end inside the last. */
@@ -90,6 +91,7 @@ struct pm_pt_chunk {
 
 	/* From the cut. */
 	struct pm_buffer bytes;
+	struct pm_buffer lead_in; /* if cycles are counted, the trace since the PSB before */
 	size_t last_psb;    /* the offset of the one that the next chunk starts with, or the size */
 	uint64_t position;  /* of the bytes, in the queue's stream */
 	bool is_first;	    /* nothing leads up to it */

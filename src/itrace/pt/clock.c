@@ -144,6 +144,20 @@ bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *pac
 	}
 }
 
+void pm_pt_clock_lead_in(struct pm_pt_clock *clock, struct pm_bytes trace)
+{
+	struct pm_pt_packets packets = pm_pt_packets_of(trace);
+
+	while (packets.at != packets.end) {
+		struct pm_pt_packet packet = pm_pt_packet_next(&packets);
+
+		if (packet.type <= PM_PT_CUT)
+			break;
+		if (packet.type != PM_PT_PAD)
+			pm_pt_clock_apply(clock, &packet, &packets);
+	}
+}
+
 uint64_t pm_pt_clock_estimate(const struct pm_pt_clock *clock, uint64_t instructions)
 {
 	uint64_t ticks = 2 * instructions;

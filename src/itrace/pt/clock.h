@@ -29,6 +29,9 @@ struct pm_pt_clock {
 bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *packet,
 		       const struct pm_pt_packets *rest);
 
+/* Applies the trace before a PSB for its timing alone. */
+void pm_pt_clock_lead_in(struct pm_pt_clock *clock, struct pm_bytes trace);
+
 /* The likely time after more instructions, which are taken to last two cycles each. */
 uint64_t pm_pt_clock_estimate(const struct pm_pt_clock *clock, uint64_t instructions);
 

@@ -13,6 +13,7 @@
 
 /* Bits of the event's config. The first says that the one for branches counts. */
 #define CONFIG_PASS_THROUGH PM_BIT(0)
+#define CONFIG_CYCLES PM_BIT(1)
 #define CONFIG_POWER_EVENTS PM_BIT(4)
 #define CONFIG_BRANCHES PM_BIT(13)
 #define MTC_PERIOD_LIMIT 15
@@ -202,6 +203,7 @@ static uint64_t earliest(struct pm_trace_decoder *decoder, size_t index)
 static void free_chunk(struct pm_pt_chunk *chunk)
 {
 	pm_buffer_free(&chunk->bytes);
+	pm_buffer_free(&chunk->lead_in);
 	pm_vector_free(&chunk->stays);
 	pm_vector_free(&chunk->steps);
 	pm_vector_free(&chunk->marks);
@@ -275,6 +277,8 @@ static void set_up_clocks(struct pm_pt_setup *setup)
 			(setup->trace->event->attr.config & mask) >> __builtin_ctzll(mask) &
 			MTC_PERIOD_LIMIT;
 	setup->needs_clock = !setup->trace->timeless || setup->ticks;
+	setup->counts_cycles =
+		setup->needs_clock && setup->trace->event->attr.config & CONFIG_CYCLES;
 	if (!has_conversion(info))
 		return;
 	uint64_t tsc_hz = pm_pt_ns_to_ticks(info, PM_NS_PER_SECOND);

@@ -173,7 +173,6 @@ struct pm_pt_status pm_pt_status_peek(struct pm_pt_packets packets)
 			packet.type != PM_PT_FUP;
 	     i++)
 		packet = pm_pt_packet_next(&packets);
-	if (packet.type == PM_PT_TIP_PGE)
-		status.ip = 0;
+	status.is_tracing = status.ip && packet.type != PM_PT_TIP_PGE;
 	return status;
 }

@@ -55,6 +55,12 @@ struct pm_pt_packets {
 	uint8_t item_size; /* of BIP packets, in a block; elsewhere their headers are TNTs */
 };
 
+PM_INLINE struct pm_pt_packets pm_pt_packets_of(struct pm_bytes trace)
+{
+	return (struct pm_pt_packets){trace.data, trace.size ? trace.data + trace.size : trace.data,
+				      0};
+}
+
 /* Moves past the next packet, unless it is bad or cut. */
 struct pm_pt_packet pm_pt_packet_next(struct pm_pt_packets *packets);
 
@@ -63,7 +69,8 @@ const uint8_t *pm_pt_find_psb(const uint8_t *at, const uint8_t *end);
 
 /* What the status packets after a PSB say. */
 struct pm_pt_status {
-	uint64_t ip;  /* 0 while tracing is off */
+	uint64_t ip; /* 0 if absent */
+	bool is_tracing;
 	uint64_t tsc; /* its low 56 bits; 0 if absent */
 };
 

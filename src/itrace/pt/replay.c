@@ -5,6 +5,7 @@
 #define BATCH_LIMIT 16
 /* Other records can only come between samples where tracing stops, so a batch may end there. */
 #define SMALLEST_BATCH (16 * PM_KIB)
+#define PACKET_STEP_LIMIT 8
 #define STACK_FLOW (PM_FLOW_CALL | PM_FLOW_RETURN | PM_FLOW_TRACE_BEGIN)
 
 /* What one pass over a chunk does. A summary writes nothing. */
@@ -191,6 +192,11 @@ static void aim(const struct pass *pass)
 		if ((uint16_t)(steps[at->target].branches - steps[at->resume].branches) >=
 		    pass->history_size)
 			break;
+	/* Skipping takes a packet as used up, so it should not stop among that packet's steps. */
+	for (int i = 0; i < PACKET_STEP_LIMIT && at->resume > at->step &&
+			steps[at->resume - 1].bits == steps[at->resume].bits;
+	     i++)
+		at->resume--;
 }
 
 static bool start_part(struct pass *pass, size_t stay)

@@ -110,6 +110,20 @@ static struct pm_error *start_trace(struct pm_pt_stream *stream)
 	return NULL;
 }
 
+/* A count of cycles can run on across a PSB, so the next chunk's clock starts one PSB early. */
+static struct pm_error *keep_lead_in(struct pm_pt_stream *stream, const struct pm_pt_chunk *chunk)
+{
+	const uint8_t *start = chunk->bytes.data, *end = start + chunk->last_psb;
+
+	for (const uint8_t *psb = start; psb; psb = pm_pt_find_psb(psb + PM_PT_PSB_SIZE, end))
+		start = psb;
+	pm_buffer_append(&stream->lead_in, start, end - start);
+	pm_buffer_fill(&stream->lead_in, 0, PM_PT_SLACK);
+	PM_TRY(pm_buffer_check(&stream->lead_in));
+	stream->lead_in.size -= PM_PT_SLACK;
+	return NULL;
+}
+
 struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 				  struct pm_pt_chunk *chunk)
 {
@@ -117,7 +131,8 @@ struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 	chunk->is_first = stream->is_first;
 	chunk->start_tsc = stream->tsc;
 	chunk->reference = extent_at(stream, stream->position)->reference;
-	chunk->bytes.size = 0;
+	chunk->bytes.size = chunk->lead_in.size = 0;
+	PM_SWAP(chunk->lead_in, stream->lead_in);
 	PM_TRY(read_to_psb(stream, size, &chunk->bytes, &chunk->last_psb));
 	chunk->is_overlong = chunk->last_psb >= CHUNK_LIMIT && chunk->last_psb == chunk->bytes.size;
 	if (chunk->last_psb == chunk->bytes.size) {
@@ -126,7 +141,7 @@ struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 	}
 	stream->is_first = false;
 	move_to_psb(stream, &chunk->bytes, chunk->last_psb);
-	return NULL;
+	return chunk->setup->counts_cycles ? keep_lead_in(stream, chunk) : NULL;
 }
 
 /* The end of a snapshot from its last PSB that is whole, without what may be padding. */
@@ -218,4 +233,5 @@ struct pm_error *pm_pt_stream_open(struct pm_pt_stream *stream, const struct pm_
 void pm_pt_stream_free(struct pm_pt_stream *stream)
 {
 	pm_vector_free(&stream->extents);
+	pm_buffer_free(&stream->lead_in);
 }

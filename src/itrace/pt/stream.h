@@ -18,6 +18,7 @@ struct pm_pt_stream {
 	/* The next chunk. */
 	uint64_t position, tsc;
 	bool is_first, has_ended;
+	struct pm_buffer lead_in;
 };
 
 struct pm_error *pm_pt_stream_open(struct pm_pt_stream *stream, const struct pm_trace *trace,

@@ -166,6 +166,7 @@ static void end_interruption(struct pm_pt_walker *walker, uint64_t target, bool 
 	else if (!target)
 		flow = PM_FLOW_ASYNC | PM_FLOW_TRACE_END;
 	flow |= ends_trace ? PM_FLOW_TRACE_END : 0;
+	mark_address(walker, walker->place.ip);
 	if (walker->aborts) {
 		struct pm_pt_mark abort = sample_of(PM_TRACE_TRANSACTIONS, 0, 0);
 
@@ -222,7 +223,7 @@ static void take_fup(struct pm_pt_walker *walker, uint64_t ip)
 		pm_pt_step_to(walker, ip);
 	} else if (ip && !walker->setup->walks_code) {
 		walker->place.ip = ip;
-		if (!walker->bound_count)
+		if (!walker->bound_count && (stands_alone || walker->state != PM_PT_TRACING))
 			mark_address(walker, ip);
 	}
 	for (size_t i = 0; i < walker->bound_count; i++) {
@@ -321,7 +322,8 @@ static uint64_t read_status(struct pm_pt_walker *walker)
 static void take_psb(struct pm_pt_walker *walker, size_t offset)
 {
 	const struct pm_pt_chunk *chunk = walker->chunk;
-	uint64_t ip = pm_pt_status_peek(walker->packets).ip;
+	struct pm_pt_status status = pm_pt_status_peek(walker->packets);
+	uint64_t ip = status.is_tracing ? status.ip : 0;
 
 	expect_no_target(walker);
 	if (ip && walker->state == PM_PT_TRACING && walker->setup->walks_code)
@@ -331,10 +333,10 @@ static void take_psb(struct pm_pt_walker *walker, size_t offset)
 	if (offset || chunk->is_first) {
 		uint64_t shown = pm_pt_stream_offset(chunk->stream, chunk->position + offset);
 
-		mark_at(walker, synthesized(PM_SYNTHESIZED_PSB, 0, shown), ip);
+		mark_at(walker, synthesized(PM_SYNTHESIZED_PSB, 0, shown), status.ip);
 		if (bus_ratio)
-			mark_bus_ratio(walker, bus_ratio, ip);
-		mark_address(walker, ip);
+			mark_bus_ratio(walker, bus_ratio, status.ip);
+		mark_address(walker, status.ip);
 	}
 	if (offset && walker->state != PM_PT_TRACING && walker->setup->walks_code)
 		begin_trace(walker, ip);
@@ -471,11 +473,11 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 		.chunk = chunk,
 		.setup = setup,
 		.paths = paths,
-		.packets = {chunk->bytes.data, chunk->bytes.data + chunk->bytes.size, 0},
+		.packets = pm_pt_packets_of(pm_buffer_view(&chunk->bytes)),
 		.state = PM_PT_OFF,
 		.clock = {.info = &setup->trace->info,
 			  .mtc_shift = setup->mtc_shift,
-			  .now = chunk->start_tsc,
+
 			  .reference = chunk->reference},
 		.next_mode =
 			setup->trace->kernel_start > UINT32_MAX ? PM_PT_MODE_64 : PM_PT_MODE_32,
@@ -485,6 +487,7 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 	chunk->last_time = 0;
 	if (!pm_pt_grow_steps(&walker))
 		return;
+	pm_pt_clock_lead_in(&walker.clock, pm_buffer_view(&chunk->lead_in));
 	paths->mode = walker.next_mode;
 	enter_stay(&walker, 0);
 	take_packets(&walker);
