@@ -171,17 +171,21 @@ static struct pm_error *get_parent(struct pm_tasks *tasks, const struct pm_fork 
 	return NULL;
 }
 
-/*
- * Whether a FORK record is about a task that is known already, rather than a new life of its tid.
- * The recorder describes running tasks in the order of their pids, so children can come first, and
- * a sample can come just before the real fork.
+/* Whether a FORK record is about a task that is known already, rather than a new life of its tid.
  */
 static bool describes_known_task(const struct pm_task *task, const struct pm_fork *fork,
 				 bool made_up)
 {
 	if (!task || task->pid != fork->pid || task->exited)
 		return false;
-	return made_up || fork->tid == fork->ptid || !task->announced;
+	/* The recorder describes running tasks in order of pid, so a child can name them first. */
+	if (made_up || fork->tid == fork->ptid)
+		return true;
+	/* A task that starts while the recorder looks around gets both kinds of record. */
+	if (!task->forked && task->ppid == fork->ppid)
+		return true;
+	/* With clocks that differ, a sample can come just before the fork. */
+	return !task->announced;
 }
 
 /* Each event that follows tasks reports the same fork, at nearly the same time. */
@@ -239,7 +243,7 @@ struct pm_error *pm_tasks_fork(struct pm_tasks *tasks, const struct pm_record *r
 	if (!parent)
 		return NULL;
 	child->parent_serial = parent->serial;
-	if (!child->name)
+	if (!made_up || !child->name)
 		set_name(child, parent->name);
 	if (!flagged && child->process != parent->process && !child->process->maps) {
 		inherit_maps(child->process, parent->process);

@@ -90,17 +90,36 @@ struct hit_files {
 #define HIT_FILES_OF(pointer) PM_CONTAINER_OF(pointer, struct hit_files, listing.sink)
 
 /* `map` is that of the address before, which is most often this one's too. */
-static const struct pm_map *mark(bool *is_hit, const struct pm_context *context,
+static const struct pm_map *mark(bool *is_hit, const struct pm_address_space *space,
 				 const struct pm_map *map, uint64_t address)
 {
 	if (map && address >= map->start && address < map->end)
 		return map;
-	map = pm_address_space_find(context->user, address);
-	if (!map)
-		map = pm_address_space_find(context->kernel, address);
+	map = pm_address_space_find(space, address);
 	if (map)
 		is_hit[map->object->index] = true;
 	return map;
+}
+
+static void mark_sample(bool *is_hit, const struct pm_sample *sample,
+			const struct pm_context *context)
+{
+	enum pm_cpumode mode = sample->misc & PM_MISC_CPUMODE;
+	bool in_kernel = mode == PM_CPUMODE_KERNEL || mode == PM_CPUMODE_GUEST_KERNEL;
+	const struct pm_address_space *space = in_kernel ? context->kernel : context->user;
+	const struct pm_map *map = mark(is_hit, space, NULL, sample->ip);
+
+	for (size_t i = 0; i < sample->callchain.count; i++) {
+		uint64_t entry = pm_word_at(sample->callchain, i);
+
+		if (entry < PM_CHAIN_MARKER_FIRST) {
+			map = mark(is_hit, space, map, entry);
+		} else {
+			in_kernel = entry == PM_CHAIN_KERNEL || entry == PM_CHAIN_GUEST_KERNEL;
+			space = in_kernel ? context->kernel : context->user;
+			map = NULL;
+		}
+	}
 }
 
 static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *batch,
@@ -116,16 +135,7 @@ static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *bat
 		if (batch->records.items[i].type != PM_RECORD_SAMPLE)
 			continue;
 		PM_TRY(pm_sample_decode(&batch->records.items[i], &sample));
-
-		const struct pm_map *map =
-			mark(hits->is_hit.items, batch->contexts[i], NULL, sample.ip);
-
-		for (size_t frame = 0; frame < sample.callchain.count; frame++) {
-			uint64_t address = pm_word_at(sample.callchain, frame);
-
-			if (address < PM_CHAIN_MARKER_FIRST)
-				map = mark(hits->is_hit.items, batch->contexts[i], map, address);
-		}
+		mark_sample(hits->is_hit.items, &sample, batch->contexts[i]);
 	}
 	return NULL;
 }

@@ -14,7 +14,7 @@ struct node {
 struct task_tree {
 	struct pm_listing listing;
 	bool maps, times;
-	bool maps_have_ids;
+	bool maps_have_inodes;	     /* so one of 0 is shown too */
 	PM_VECTOR(uint64_t) samples; /* by serial */
 	uint64_t first_time, last_time;
 	struct node *nodes;
@@ -25,7 +25,8 @@ struct task_tree {
 
 static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *event)
 {
-	TREE_OF(sink)->maps_have_ids |= (event->attr.flags & PM_ATTR_BUILD_ID) != 0;
+	TREE_OF(sink)->maps_have_inodes |=
+		(event->attr.flags & (PM_ATTR_MMAP2 | PM_ATTR_BUILD_ID)) == PM_ATTR_MMAP2;
 	return NULL;
 }
 
@@ -216,8 +217,7 @@ static void put_map(struct task_tree *tree, const struct pm_map *map, size_t dep
 	pm_buffer_char(out, ' ');
 	pm_buffer_hex(out, map->pgoff, 8, '0');
 	pm_buffer_char(out, ' ');
-	/* Only an MMAP2 record has flags, and it has an inode unless the ids were asked for. */
-	if (object->inode || (map->flags && !tree->maps_have_ids))
+	if (object->inode || (tree->maps_have_inodes && object->kind != PM_OBJECT_VDSO))
 		pm_buffer_decimal(out, object->inode, 0, ' ');
 	else
 		pm_buffer_hex_bytes(out, build_id);

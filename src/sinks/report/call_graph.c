@@ -154,8 +154,8 @@ static void put_frame(struct pm_graph_printer *printer, uint32_t index)
 	struct pm_buffer *out = printer->text;
 
 	if (!place->function->name) {
-		pm_buffer_text(out, place->location->address ? "0x" : "");
-		pm_buffer_hex(out, place->location->address, 0, ' ');
+		pm_buffer_text(out, place->shown_address ? "0x" : "");
+		pm_buffer_hex(out, place->shown_address, 0, ' ');
 		return;
 	}
 	pm_buffer_escaped(out, pm_bytes_of(place->function->name));

@@ -123,8 +123,8 @@ static size_t put_symbol(struct pm_subject subject, struct pm_buffer *out)
 		width = put_name(place->function->name, out);
 		pm_buffer_text(out, place->function->is_inlined ? " (inlined)" : "");
 	} else {
-		pm_buffer_text(out, place->location->offset ? "0x" : "");
-		pm_buffer_hex(out, place->location->offset, ADDRESS_DIGITS, '0');
+		pm_buffer_text(out, place->shown_address ? "0x" : "");
+		pm_buffer_hex(out, place->shown_address, ADDRESS_DIGITS, '0');
 	}
 	return sizeof(prefix) + width;
 }

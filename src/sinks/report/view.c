@@ -1,13 +1,14 @@
 #include "sinks/report/view.h"
 
 static bool add_place(struct pm_view *view, const struct pm_profile_location *location,
-		      struct pm_profile_frame frame)
+		      struct pm_profile_frame frame, uint64_t shown_address)
 {
 	const struct pm_profile *profile = view->profile;
 	struct pm_place_in_code place = {
 		.location = location,
 		.function = &profile->functions.items[frame.function],
 		.frame = frame,
+		.shown_address = shown_address,
 	};
 
 	if (location->module != PM_PROFILE_NO_MODULE)
@@ -15,19 +16,46 @@ static bool add_place(struct pm_view *view, const struct pm_profile_location *lo
 	return pm_vector_push(&view->places, place);
 }
 
+struct module_base {
+	uint64_t base;
+	bool is_known, varies;
+};
+
+static void find_bases(const struct pm_profile *profile, struct module_base *bases)
+{
+	pm_vector_each(location, &profile->locations) {
+		struct module_base *module = &bases[location->module];
+		uint64_t base = location->address - location->offset;
+
+		module->varies |= module->is_known && module->base != base;
+		module->base = base;
+		module->is_known = true;
+	}
+}
+
+/*
+ * As in perf, a sample without a symbol shows its offset and a frame its address. A frame shows its
+ * offset too if its module was seen at several addresses, since it then stands for all of them.
+ */
 static struct pm_error *list_places(struct pm_view *view)
 {
+	PM_AUTO_FREE struct module_base *bases =
+		calloc(view->profile->modules.count, sizeof(*bases));
 	size_t count = view->profile->locations.count;
 
 	PM_TRY_ALLOC(view->first_place = calloc(count + 1, sizeof(*view->first_place)));
+	PM_TRY_ALLOC(bases);
+	find_bases(view->profile, bases);
 	for (size_t i = 0; i < count; i++) {
 		const struct pm_profile_location *location = &view->profile->locations.items[i];
 		struct pm_profile_frame sampled = location->frames[0];
+		uint64_t address =
+			bases[location->module].varies ? location->offset : location->address;
 
 		for (size_t frame = 0; frame < location->frame_count; frame++)
-			PM_TRY_ALLOC(add_place(view, location, location->frames[frame]));
+			PM_TRY_ALLOC(add_place(view, location, location->frames[frame], address));
 		sampled.function = location->frames[location->frame_count - 1].function;
-		PM_TRY_ALLOC(add_place(view, location, sampled));
+		PM_TRY_ALLOC(add_place(view, location, sampled, location->offset));
 		view->first_place[i + 1] = view->places.count;
 	}
 	return NULL;
