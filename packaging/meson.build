@@ -7,9 +7,12 @@ public_includes = include_directories('../include')
 shared_dependencies = []
 # Flags, not Requires.private, with which pkg-config would demand every library's headers.
 static_link_needs = []
+loaded_on_demand = ['libarchive']
 pkg_config = find_program('pkg-config', 'pkgconf')
 foreach library : library_dependencies
-  if library.type_name() == 'pkgconfig'
+  if library.name() in loaded_on_demand
+    continue
+  elif library.type_name() == 'pkgconfig'
     shared_dependencies += dependency(library.name(), static: false)
     static_link_needs += run_command(pkg_config, '--static', '--libs', library.name(), check: true).stdout().split()
   else

@@ -82,11 +82,11 @@ def check_manuals(tool, prefix):
             assert f"*--{option}" in zsh.read_text() and f"-l {option} " in fish
 
 
-def check_examples(tool, prefix, compiler, link_options=()):
+def check_examples(tool, prefix, compiler, link_options=(), root=""):
     settings, = prefix.glob("lib/**/pkgconfig/perfmill.pc")
     flags = shlex.split(tool("pkg-config")(
-        f"--define-variable=prefix={prefix}", "--cflags", "--libs", *link_options, "perfmill",
-        env={"PKG_CONFIG_PATH": settings.parent}).stdout)
+        "--cflags", "--libs", *link_options, "perfmill",
+        env={"PKG_CONFIG_PATH": settings.parent, "PKG_CONFIG_SYSROOT_DIR": root}).stdout)
     if link_options:
         flags[flags.index("-lperfmill")] = "-l:libperfmill.a"
     for name in EXAMPLES:
@@ -145,4 +145,4 @@ def test_prefix_and_package(tool, tmp_path):
     check_headers(tool, prefix)
     check_examples(tool, prefix, ("gcc", "-std=c99"))
     check_examples(tool, prefix, ("gcc",), link_options=["--static"])
-    check_examples(tool, root / "usr", ("g++", "-xc++", "-std=c++20"))
+    check_examples(tool, root / "usr", ("g++", "-xc++", "-std=c++20"), root=root)
