@@ -10,14 +10,12 @@ static_link_needs = []
 loaded_on_demand = ['libarchive']
 pkg_config = find_program('pkg-config', 'pkgconf')
 foreach library : library_dependencies
-  if library.name() in loaded_on_demand
-    continue
-  elif library.type_name() == 'pkgconfig'
-    shared_dependencies += dependency(library.name(), static: false)
-    static_link_needs += run_command(pkg_config, '--static', '--libs', library.name(), check: true).stdout().split()
-  else
+  if library.type_name() != 'pkgconfig'
     shared_dependencies += library
     static_link_needs += library
+  elif library.name() not in loaded_on_demand
+    shared_dependencies += dependency(library.name(), static: false)
+    static_link_needs += run_command(pkg_config, '--static', '--libs', library.name(), check: true).stdout().split()
   endif
 endforeach
 
