@@ -10,7 +10,10 @@ import pytest
 from support import read
 from support.intel_pt import CODE_OFFSET, PID, Code, add_process, encode, start_recording
 from support.intel_pt_cases import CASES, PROGRAM, START
+from support.programs import EMULATOR
 from support.ptsynth import build_libipt_oracle, raw_traces
+
+pytestmark = pytest.mark.skipif(bool(EMULATOR), reason="Debian has no Zydis for s390x")
 
 KERNEL = Code(0xffffffff81000000, """
     entry: nop  entry_call: call=helper  leave_kernel: sysret
@@ -151,10 +154,11 @@ def test_a_trace_without_sync_points_is_cut_off(perfmill, traced):
 def test_flags(perfmill, traced):
     path = traced(f"{START} pge=call1 tnt=TT tip=lock tx_begin fup=lock tnt=T tx_abort fup=unlock "
                   "tip=start fup=start tip=system pgd pge=start fup=test pgd")
-    assert branches(perfmill, path, fields="flags,ip,addr")[1:] == [
+    found = branches(perfmill, path, fields="flags,ip,addr")
+    assert [branch.replace("strt jmp", "strt") for branch in found[1:]] == [
         "call:call1>leaf", "jcc:leaf_test>leaf_ret", "return:leaf_ret>call2", "call:call2>lock",
         "jcc (x):locked_test>unlock", "tx abrt:unlock>start", "hw int:start>system",
-        "tr end syscall:enter>", "tr strt jmp:>start", "tr end async:test>"]
+        "tr end syscall:enter>", "tr strt:>start", "tr end async:test>"]
 
 
 EVENTS = {

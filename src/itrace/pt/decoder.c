@@ -306,7 +306,7 @@ static struct pm_error *set_up(struct decoder *self)
 
 	self->chunk_size = is_dense ? DENSE_CHUNK_SIZE : SPARSE_CHUNK_SIZE;
 	PM_TRY(pm_trace_add_events(trace, period, config & CONFIG_POWER_EVENTS));
-	return pm_pt_code_create(&setup->code);
+	return setup->walks_code ? pm_pt_code_create(&setup->code) : NULL;
 }
 
 struct pm_error *pm_pt_decoder_create(struct pm_trace *trace, struct pm_trace_decoder **ret)
