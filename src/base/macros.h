@@ -71,3 +71,9 @@ static inline void pm_close(int *fd)
 		close(*fd);
 	*fd = -1;
 }
+
+/* Starts to fetch what lies `distance` bytes on, which need not exist. */
+PM_INLINE void pm_prefetch(const void *from, size_t distance)
+{
+	__builtin_prefetch((const void *)((uintptr_t)from + distance));
+}

@@ -6,7 +6,7 @@
 #define STRAGGLER_SEARCH_LIMIT 256
 /* A stream is looked at this many batches ahead; at its start, until the first time is known. */
 #define LOOKAHEAD 6
-#define FIRST_LOOKAHEAD_LIMIT 24
+#define FIRST_LOOKAHEAD_LIMIT 48
 
 struct straggler {
 	struct straggler *next; /* of its CPU, in time order */
@@ -211,6 +211,8 @@ static void take_ahead(struct cpu_order *order, struct pm_batch *batch)
 	*batch = order->ahead[0];
 	memmove(order->ahead, order->ahead + 1, --order->ahead_count * sizeof(*batch));
 	order->ahead[order->ahead_count] = empty;
+	if (order->ahead_count >= LOOKAHEAD)
+		pm_batch_free(&order->ahead[order->ahead_count]);
 }
 
 static struct pm_error *next_leftovers(struct pm_stage *stage, struct pm_batch *batch)
@@ -222,7 +224,6 @@ static struct pm_error *next_leftovers(struct pm_stage *stage, struct pm_batch *
 	if (!order->ahead_count)
 		return pm_stage_next(order->stage.upstream, batch);
 	take_ahead(order, batch);
-	pm_batch_free(&order->ahead[order->ahead_count]);
 	batch->in_file = false;
 	return NULL;
 }

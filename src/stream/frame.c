@@ -5,6 +5,7 @@
 /* Real types are small. Larger values, such as text, mean that the framing is lost. */
 #define TYPE_LIMIT UINT16_MAX
 #define TYPE_HIPERF_CALLSTACK INT32_MAX
+#define PREFETCH_DISTANCE 2048
 
 void pm_framer_init(struct pm_framer *framer, const struct pm_header *header, bool thorough)
 {
@@ -133,6 +134,9 @@ PM_INLINE struct pm_record *frame_samples(const struct pm_framer *framer, const 
 	const uint8_t *at = *cursor;
 
 	for (; room && (size_t)(end - at) >= id_offset + 8; room--) {
+		/* Each record's place depends on the one before, so the CPU cannot look ahead. */
+		pm_prefetch(at, PREFETCH_DISTANCE);
+		pm_prefetch(at, PREFETCH_DISTANCE + 64);
 		size_t size = pm_load16(at + 6, swap);
 		uint64_t id = pm_load64(at + id_offset, swap) & id_mask;
 		const struct pm_framer_entry *entry = &framer->cache[id % PM_FRAMER_CACHE_SIZE];

@@ -169,8 +169,8 @@ static struct pm_error *take(struct pm_merge *merge, struct pm_merge_heap *heap,
 		batch->data.size +=
 			pm_record_pack(run->next, batch->data.data + batch->data.size, record);
 		/* With many runs, a run's next turn comes after its lines have left the cache. */
-		__builtin_prefetch(run->next + 3);
-		__builtin_prefetch(run->next->bytes + 2 * run->next->size);
+		pm_prefetch(run->next, 3 * sizeof(*record));
+		pm_prefetch(run->next->bytes, 2 * record->size);
 		if (PM_LIKELY(++run->next != run->end))
 			sift_down(heads, heap->heads.count,
 				  (struct pm_merge_head){run->next->time, run});
