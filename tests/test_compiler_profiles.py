@@ -7,24 +7,29 @@ from pathlib import Path
 
 import pytest
 
-from support import Recording
-from support.profiles import Binary, compile_program
+from support.binaries import output_of
+from support.profiles import compile_program, started
 
 pytestmark = [pytest.mark.native,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="the walk reads x86 code")]
 
-LIBRARY = 0x7f0000001000
+LIBRARY = 0x7f7700001000
 PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"
 LAYOUTS = {"pie": ["-pie", "-fPIE"], "fixed": ["-no-pie", "-fno-pie"], "lld": ["-fuse-ld=lld"]}
 
 
-def walk(binary, bias, chance):
-    """The branches of a random walk from main() to its return, as (from, to, mispredicted)."""
-    listing = re.findall(r"^ +(\w+):\t(\S+) *(\w*)(.*)", binary.run("objdump", "-d", "--no-show-raw-insn"),
-                         re.MULTILINE)
-    code = {int(at, 16): (name, target, rest, int(following[0], 16))
+def instructions(binary):
+    """By address: the name, the first operand, the rest of the line, and the next address."""
+    listing = re.findall(r"^ +(\w+):\t(\S+) *(\w*)(.*)",
+                         output_of("objdump", "-d", "--no-show-raw-insn", binary.path), re.M)
+    return {int(at, 16): (name, target, rest, int(following[0], 16))
             for (at, name, target, rest), following in zip(listing, listing[1:])}
-    at, returns = binary.symbols["main"], []
+
+
+def walk(binary, code, chance):
+    """The branches of a random walk from main() to its return, as (from, to, mispredicted)."""
+    bias = binary.base
+    at, returns = binary.start("main") - bias, []
     yield LIBRARY, bias + at, 0
     while True:
         name, target, rest, following = code[at]
@@ -44,11 +49,10 @@ def walk(binary, bias, chance):
 
 
 def sampled_walks(binary, event="event cycles sample=+branch_stack branch_type=any,user"):
-    recording = Recording(event, attr_size=112)
-    bias = binary.map_into(recording, 0x555500000000)
+    recording = started(binary, event, attr_size=112)
     recording.mmap2(start=LIBRARY, len=0x1000, file="/lib/library.so")
-    chance = random.Random(3)
-    branches = [branch for _ in range(10) for branch in walk(binary, bias, chance)]
+    code, chance = instructions(binary), random.Random(3)
+    branches = [branch for _ in range(10) for branch in walk(binary, code, chance)]
     for _ in range(200):
         end = chance.randrange(16, len(branches))
         stack = branches[end - 16:end][::-1]
@@ -61,7 +65,7 @@ def program(tool, request):
     layout = getattr(request, "param", "pie")
     if layout == "lld":
         tool("ld.lld")
-    return Binary(compile_program(tool("gcc"), "collatz", "-O1", *LAYOUTS[layout]))
+    return compile_program(tool("gcc"), "collatz", "-O1", *LAYOUTS[layout])
 
 
 @pytest.fixture
@@ -117,16 +121,18 @@ def test_bolt(convert, program, tool, perf):
         tool(PERF2BOLT)(program.path, "-o", "out", *options)
         return sorted(Path("out").read_text().splitlines())
     ours = perf2bolt("-pa", "-p", "ours")
-    if program.code_address == program.code_offset or not program.is_position_independent:
+    [(offset, address, _)] = program.segments
+    if address == offset or not program.base:
         assert ours == perf2bolt("-p", "perf.data")  # by itself, it finds nothing in lld's layout
     assert any(re.fullmatch(r"1 main \w+ 1 count_steps/\S+ 0 0 [1-9]\d*", line) for line in ours)
 
 
 def test_inputs_are_merged_by_build_id(perfmill, program, build):
-    main = program.symbols["main"]
+    main = program.start("main") - program.base
     for name, base, file in (("a", 0x555500000000, "/srv/one"), ("b", 0x566600000000, "/opt/two")):
-        recording = Recording("event cycles sample=+branch_stack", big_endian=name == "b")
-        at = program.map_into(recording, base, file=file) + main
+        program.base, at = base, base + main
+        recording = started(program, "event cycles sample=+branch_stack", file,
+                            big_endian=name == "b")
         recording.sample(ip=at, branch_stack=f"{at + 9}/{at}/1,{at + 5}/{at + 7}")
         build(recording, name)
     assert perfmill("convert", "-ia", "-ib", "--to-bolt=-", "--binary", program.path).lines == [
@@ -140,15 +146,15 @@ def test_what_would_give_a_wrong_profile_is_refused(perfmill, program, build, to
 
     Path("other").mkdir()
     rebuilt = compile_program(tool("gcc"), "collatz", "-O2", output="other/collatz")
-    assert "its build id differs" in refusal(sampled_walks(program), rebuilt)
+    assert "its build id differs" in refusal(sampled_walks(program), rebuilt.path)
     assert "no sample is in" in refusal("sample ip=0x1000")
     assert "needs every taken branch" in refusal(
         sampled_walks(program, "event cycles sample=+branch_stack branch_type=call_stack"))
     assert __file__ in refusal("sample", __file__)
 
-    plain = Recording()
-    plain.sample(ip=program.map_into(plain, 0x555500000000) + program.symbols["main"])
+    plain = started(program)
+    plain.sample(ip=program.start("main"))
     assert "perf record -b" in refusal(plain)
     result = perfmill("convert", "-i", build(plain), "--to-autofdo=-", "--binary", program.path)
-    assert result.lines == ["0", "1", f"{program.symbols['main']:x}:1", "0"]
+    assert result.lines == ["0", "1", f"{program.start('main') - program.base:x}:1", "0"]
     assert "--use_lbr=false" in result.stderr and not Path("out").exists()

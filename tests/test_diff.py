@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import Recording
-from support.profiles import Binary, NamedStacks, compile_program
+from support.profiles import NamedStacks, address_of_line, compile_program, started
 
 MS = 10**6
 
@@ -64,10 +63,9 @@ def test_filters_and_weights_apply_to_both(perfmill, pair, options, before, afte
 @pytest.mark.native
 def test_functions_match_across_builds(perfmill, tool, build):
     for name, optimization, period in (("slow", "-O0", 900), ("fast", "-O2", 200)):
-        binary = Binary(compile_program(tool("gcc"), "collatz", optimization, output=name))
-        recording = Recording()
-        address = binary.map_into(recording, 0x555500000000) + binary.address_of_line(8)
-        recording.sample(ip=address, period=period)
+        binary = compile_program(tool("gcc"), "collatz", optimization, output=name)
+        recording = started(binary)
+        recording.sample(ip=address_of_line(binary, 8), period=period)
         build(recording, name=f"{name}.data")
     [event] = json.loads(perfmill("diff", "--json", "slow.data", "fast.data").stdout)["events"]
     assert [(row["name"], row["self"]["change"], row["inclusive"]["change"])

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import Recording
-from support.profiles import Binary, NamedStacks, compile_program, parse_folded
+from support.profiles import NamedStacks, address_of_line, compile_program, parse_folded, started
 
 TWO_EVENTS = "event cycles sample=+callchain\nevent page-faults sample=+callchain"
 
@@ -153,9 +153,9 @@ def test_inputs_are_merged_by_event_name(folded, tmp_path):
 
 @pytest.mark.native
 def test_inlined_functions_are_frames(perfmill, tool, build):
-    binary = Binary(compile_program(tool("gcc"), "collatz", "-O1"))
-    recording = Recording()
-    recording.sample(ip=binary.map_into(recording, 0x555500000000) + binary.address_of_line(8))
+    binary = compile_program(tool("gcc"), "collatz", "-O1")
+    recording = started(binary)
+    recording.sample(ip=address_of_line(binary, 8))
     command = ("convert", "-i", build(recording), "--to-folded", "-", "--weight=samples")
     assert perfmill(*command).lines == ["collatz;count_steps;next_number 1"]
     assert perfmill(*command, "--no-inline").lines == ["collatz;count_steps 1"]

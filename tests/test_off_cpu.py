@@ -104,7 +104,7 @@ def test_the_error_gives_the_record_command(perfmill, convert, tmp_path, events)
 
 
 def test_known_sleeps(perfmill, record, tool, perf):
-    program = compile_program(tool("gcc"), "waits", "-O0", "-pthread")
+    program = compile_program(tool("gcc"), "waits", "-O0", "-pthread").path
     path = record("-e", "sched:sched_switch", "--switch-events", "--call-graph", "dwarf", "--",
                   "sh", "-c", f"exec {program} >slept")
     stacks = parse_folded(perfmill("convert", "-i", path, "--weight=off-cpu", "--to-folded=-").stdout)

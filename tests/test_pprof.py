@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from support import Recording
-from support.profiles import Binary, NamedStacks, compile_program
+from support.binaries import output_of
+from support.profiles import NamedStacks, address_of_line, compile_program, started
 from support.programs import PERFMILL
 
 pytestmark = pytest.mark.native
@@ -53,17 +54,18 @@ def test_each_event_has_its_count_and_then_its_period(perfmill, pprof, two_event
 
 
 def test_lines_inlines_and_one_mapping_for_each_build_id(perfmill, pprof, tool, build):
-    binary = Binary(compile_program(tool("gcc"), "collatz", "-O1", "-pie", "-fPIE"))
-    after_call = int(re.findall(r"call .*<count_steps>\n +(\w+):", binary.run("objdump", "-d"))[0], 16)
+    binary = compile_program(tool("gcc"), "collatz", "-O1", "-pie", "-fPIE")
+    listing = output_of("objdump", "-d", binary.path)
+    after_call = int(re.findall(r"call .*<count_steps>\n +(\w+):", listing)[0], 16)
     copy = shutil.copy(binary.path, Path("copy").absolute())
     for name, base, file in (("a", 0x555500000000, binary.path), ("b", 0x566600000000, copy)):
-        recording = Recording("event cycles sample=+callchain")
+        binary.base = base
+        recording = started(binary, "event cycles sample=+callchain", file)
         recording.mmap2(start=0x7000, len=0x1000, file="/lib/libgone.so", pid=7)
         recording.sample(ip=0x7010, callchain=["user", 0x7010], pid=7)
-        bias = binary.map_into(recording, base, file=file)
-        leaf = bias + binary.address_of_line(8)
+        leaf = address_of_line(binary, 8)
         for _ in range(2):
-            recording.sample(ip=leaf, period=5, callchain=["user", leaf, bias + after_call])
+            recording.sample(ip=leaf, period=5, callchain=["user", leaf, base + after_call])
         build(recording, name)
     perfmill("convert", "-i", "a", "-i", "b", "--to-pprof", "out")
 
@@ -88,11 +90,10 @@ def test_a_large_profile(perfmill, pprof, build):
 
 
 def test_pprof_reads_a_recording_through_perf_to_profile(pprof, tool, build, tmp_path):
-    binary = Binary(compile_program(tool("gcc"), "collatz", "-O1"))
-    recording = Recording("event cycles\nevent page-faults")
-    bias = binary.map_into(recording, 0x555500000000)
-    recording.sample(ip=bias + binary.symbols["main"], period=1000)
-    recording.sample(ip=bias + binary.symbols["keep_longest"], period=7, event=1)
+    binary = compile_program(tool("gcc"), "collatz", "-O1")
+    recording = started(binary, "event cycles\nevent page-faults")
+    recording.sample(ip=binary.start("main"), period=1000)
+    recording.sample(ip=binary.start("keep_longest"), period=7, event=1)
     Path("perf_to_profile").symlink_to(PERFMILL)
     top = pprof("-top", build(recording), env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     assert "Type: page-faults_event" in top

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from .binaries import Binary, output_of
 from .programs import ROOT, Program
 from .recording import Recording
 
@@ -48,39 +49,22 @@ def parse_folded(text: str) -> dict[str, int]:
     return stacks
 
 
-def compile_program(cc: Program, name: str, *flags: str, output: str = "") -> Path:
+def compile_program(cc: Program, name: str, *flags: str, output: str = "") -> Binary:
     """Builds tests/programs/NAME.c in the working directory."""
     path = Path(output or name).absolute()
     cc("-gdwarf-4", "-Wl,--build-id", *flags, ROOT / "tests/programs" / f"{name}.c", "-o", path)
-    return path
+    return Binary(path)
 
 
-class Binary:
-    """A program as binutils describe it."""
+def address_of_line(binary: Binary, line: int) -> int:
+    table = output_of("readelf", "--debug-dump=decodedline", binary.path)
+    return binary.base + int(re.findall(rf"\.c +{line} +(0x\w+)", table)[0], 16)
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        headers = self.run("readelf", "-hlnW")
-        self.is_position_independent = "DYN (" in headers
-        self.build_id = re.findall(r"Build ID: (\w+)", headers)[0]
-        code = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", headers)[0]
-        self.code_offset, self.code_address, self.code_size = (int(word, 16) for word in code)
-        self.symbols = {name: int(address, 16) for address, name
-                        in re.findall(r"(\w+) [tT] (\S+)", self.run("nm"))}
 
-    def run(self, *command: str) -> str:
-        return Program(*command)(self.path).stdout
-
-    def address_of_line(self, line: int) -> int:
-        table = self.run("readelf", "--debug-dump=decodedline")
-        return int(re.findall(rf"\.c +{line} +(0x\w+)", table)[0], 16)
-
-    def map_into(self, recording: Recording, base: int, pid: int = 100, file: Any = None) -> int:
-        """Starts the program as the loader would. Gives what that adds to its addresses."""
-        bias = base if self.is_position_independent else 0
-        skew = self.code_address % 0x1000
-        recording.comm(pid=pid, name=self.path.name, exec=1)
-        recording.mmap2(pid=pid, start=bias + self.code_address - skew, file=str(file or self.path),
-                        len=(self.code_size + skew + 0xfff) & ~0xfff, pgoff=self.code_offset - skew)
-        recording.build_id(file=str(file or self.path), id=self.build_id)
-        return bias
+def started(binary: Binary, event: str = "event cycles", file: Any = None,
+            **options: Any) -> Recording:
+    """A recording in which the program has started, with its build id where older tools look."""
+    recording = Recording(event, **options)
+    recording.comm(name=binary.path.name, exec=1)
+    recording.build_id(file=str(file or binary.path), id=binary.build_id)
+    return binary.map_into(recording, file=str(file or binary.path), build_id=None)
