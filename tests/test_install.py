@@ -119,6 +119,7 @@ def check_package(tool, package, root):
     for line in tool("dpkg-deb")("--contents", package).lines:
         assert re.match(r"(.rw.r-.r-.|lrwxrwxrwx) root/root ", line), line
     depends = tool("dpkg-deb")("--field", package, "Depends").stdout
+    assert "libarchive" in depends and "libzydis" in depends
     dynamic = tool("readelf")("-d", root / "usr/bin/perfmill").stdout
     for library in re.findall(r"NEEDED.*\[(lib.*)\]", dynamic):
         assert tool("dpkg-query")("-S", f"*/{library}").stdout.split(":")[0] in depends
