@@ -172,11 +172,10 @@ struct pm_error *cli_archive(struct cli_session *session, int argc, char **argv)
 
 	cli_parse(session, &argp, &self.options, groups, 0, argc, argv);
 	PM_TRY(name_folder(self.options.output, &folder));
+	PM_TRY(cli_check_output(session, self.options.output));
 	PM_TRY(pm_output_open(self.options.output,
 			      session->force ? PM_EXISTING_REPLACE : PM_EXISTING_REFUSE, &output));
 	PM_TRY(cli_refuse_terminal(output->fd, output->name));
 	PM_TRY(cli_open_input(session, &self.reader));
-	if (cli_replaces_input(self.options.output, self.reader))
-		return pm_error_new(PM_ERROR_USAGE, "'%s' is also the input", output->name);
 	return pack(&self, folder, output);
 }

@@ -168,6 +168,32 @@ static struct pm_error *open_input(struct cli_session *session, struct pm_reader
 	return cli_open_input(session, ret);
 }
 
+static bool replaces_input(const char *output, const struct pm_reader *reader)
+{
+	const struct stat *input = &pm_reader_facts(reader)->status;
+	struct stat status;
+
+	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
+	       status.st_ino == input->st_ino;
+}
+
+/* The output is one file, so what stands beside a directory's recording stays behind. */
+static void warn_of_companions(const struct cli_session *session, const char *directory)
+{
+	static const char *const companions[] = {"kcore_dir", "symfs"};
+	PM_AUTO(pm_buffer_free) struct pm_buffer path = {0};
+
+	for (size_t i = 0; directory && i < PM_COUNT_OF(companions); i++) {
+		path.size = 0;
+		pm_buffer_printf(&path, "%s/%s", directory, companions[i]);
+		if (access(pm_buffer_string(&path), F_OK) == 0)
+			pm_warn(&session->plan.monitor,
+				"%s is not copied; to use it, name the output 'data' in a "
+				"directory beside a copy of it",
+				pm_buffer_string(&path));
+	}
+}
+
 struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -189,9 +215,11 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 	PM_TRY(pm_output_open(options.output, PM_EXISTING_BACK_UP, &output));
 	PM_TRY(cli_refuse_terminal(output->fd, output->name));
 	PM_TRY(open_input(session, &reader));
-	output->sync = cli_replaces_input(options.output, reader);
+	output->sync = replaces_input(options.output, reader);
 	if (keeps_trace)
 		PM_TRY(cli_refuse_uncut_trace(session, reader));
+	if (!options.strip && !options.scrub && !output->sync)
+		warn_of_companions(session, pm_reader_facts(reader)->directory);
 	PM_TRY(plan(session, &options, pm_reader_header(reader), output));
 	PM_TRY(pm_plan_run(&session->plan, reader));
 	/* A stream shows its trace only on the way. */

@@ -29,15 +29,6 @@ struct pm_error *cli_refuse_terminal(int fd, const char *name)
 	return NULL;
 }
 
-bool cli_replaces_input(const char *output, const struct pm_reader *reader)
-{
-	const struct stat *input = &pm_reader_facts(reader)->status;
-	struct stat status;
-
-	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
-	       status.st_ino == input->st_ino;
-}
-
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,
 				    struct pm_sink **ret)

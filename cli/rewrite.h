@@ -16,8 +16,6 @@ struct pm_error *cli_choose_container(const struct cli_session *session, enum pm
 /* Fails if the descriptor is a terminal. */
 struct pm_error *cli_refuse_terminal(int fd, const char *name);
 
-bool cli_replaces_input(const char *output, const struct pm_reader *reader);
-
 /* Adds the perf.data sink to the session's plan. */
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,

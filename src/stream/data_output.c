@@ -1,5 +1,6 @@
 #include "stream/data_output.h"
 
+#include <fcntl.h>
 #include <zstd.h>
 
 #include "format/header_records.h"
@@ -19,6 +20,19 @@ static struct pm_error *check_zstd(size_t result)
 	return NULL;
 }
 
+struct pm_data_output pm_data_output_to(int fd, const char *name, bool swap)
+{
+	struct stat status;
+
+	return (struct pm_data_output){
+		.file = {.fd = fd, .name = name},
+		.is_new_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+			       !status.st_size && lseek(fd, 0, SEEK_CUR) == 0 &&
+			       !(fcntl(fd, F_GETFL) & O_APPEND),
+		.swap = swap,
+	};
+}
+
 struct pm_error *pm_data_output_compress(struct pm_data_output *output, int level)
 {
 	PM_TRY_ALLOC(output->compressor = ZSTD_createCCtx());
@@ -28,16 +42,16 @@ struct pm_error *pm_data_output_compress(struct pm_data_output *output, int leve
 
 static struct pm_error *write_out(struct pm_data_output *output, struct pm_bytes after_pending)
 {
-	struct iovec parts[] = {
-		{output->pending.data, output->pending.size},
-		{(void *)after_pending.data, after_pending.size},
-	};
-	size_t size = output->pending.size + after_pending.size;
+	struct pm_bytes parts[] = {pm_buffer_view(&output->pending), after_pending};
 
 	PM_TRY(pm_buffer_check(&output->pending));
-	if (size)
-		PM_TRY(pm_file_write_parts(output->fd, output->name, parts, PM_COUNT_OF(parts)));
-	output->written += size;
+	if (output->is_new_file)
+		PM_TRY(pm_appender_add(&output->file, parts, PM_COUNT_OF(parts)));
+	else
+		for (size_t i = 0; i < PM_COUNT_OF(parts); i++)
+			PM_TRY(pm_file_write(output->file.fd, output->file.name, parts[i].data,
+					     parts[i].size));
+	output->written += output->pending.size + after_pending.size;
 	output->pending.size = 0;
 	return NULL;
 }
@@ -131,12 +145,14 @@ struct pm_error *pm_data_output_copy(struct pm_data_output *output, struct pm_fi
 struct pm_error *pm_data_output_flush(struct pm_data_output *output)
 {
 	PM_TRY(pm_data_output_seal(output));
-	return write_out(output, (struct pm_bytes){0});
+	PM_TRY(write_out(output, (struct pm_bytes){0}));
+	return pm_appender_flush(&output->file);
 }
 
 void pm_data_output_free(struct pm_data_output *output)
 {
 	ZSTD_freeCCtx(output->compressor);
+	pm_appender_free(&output->file);
 	pm_buffer_free(&output->pending);
 	pm_buffer_free(&output->plain);
 	pm_buffer_free(&output->packed);

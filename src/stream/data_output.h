@@ -1,15 +1,15 @@
 /* The writer's way to its descriptor: it gathers small pieces, and compresses records if asked. */
 #pragma once
 
-#include "base/file.h"
+#include "base/appender.h"
 
 /* No COMPRESSED record expands to more. */
 #define PM_EXPANSION_LIMIT (512 * PM_KIB)
 
-/* Set the first three fields; the others start as zeros. */
+/* All zeros can be freed. */
 struct pm_data_output {
-	int fd;
-	const char *name;
+	struct pm_appender file; /* only its descriptor and name count, unless `is_new_file` */
+	bool is_new_file;
 	bool swap;
 
 	uint64_t written;
@@ -20,6 +20,8 @@ struct pm_data_output {
 	struct pm_buffer packed;
 	uint64_t plain_total, packed_total;
 };
+
+struct pm_data_output pm_data_output_to(int fd, const char *name, bool swap);
 
 struct pm_error *pm_data_output_compress(struct pm_data_output *output, int level);
 

@@ -50,14 +50,16 @@ struct pm_error *pm_writer_create(int fd, const char *name, const struct pm_writ
 	PM_TRY_ALLOC(writer);
 	writer->options = *options;
 	writer->name = name;
-	writer->output = (struct pm_data_output){.fd = fd, .name = name, .swap = options->swap};
+	writer->output = pm_data_output_to(fd, name, options->swap);
 	writer->unseekable_fd = -1;
 	writer->header.swap = writer->layout.swap = options->swap;
 	writer->layout.container = options->container;
 	writer->has_news = true;
 	if (!is_pipe(writer) && !can_go_back(fd)) {
-		PM_TRY(pm_file_open_scratch(&writer->output.fd));
-		writer->output.name = "a temporary file";
+		int scratch_fd;
+
+		PM_TRY(pm_file_open_scratch(&scratch_fd));
+		writer->output = pm_data_output_to(scratch_fd, "a temporary file", options->swap);
 		writer->unseekable_fd = fd;
 	}
 	if (options->compression_level)
@@ -71,7 +73,7 @@ void pm_writer_destroy(struct pm_writer *writer)
 	if (!writer)
 		return;
 	if (writer->unseekable_fd >= 0)
-		close(writer->output.fd);
+		close(writer->output.file.fd);
 	pm_data_output_free(&writer->output);
 	pm_header_free(&writer->header);
 	pm_interner_free(&writer->file_ids);

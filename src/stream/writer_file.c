@@ -88,16 +88,18 @@ static struct pm_error *put_header(struct pm_writer *writer)
 	writer->layout.attr_entry_size = pm_writer_attr_size(writer) + PM_SECTION_SIZE;
 	pm_file_header_encode(&writer->layout, &out);
 	PM_TRY(pm_buffer_check(&out));
-	return pm_file_write_at(writer->output.fd, writer->output.name, out.data, out.size, 0);
+	return pm_file_write_at(writer->output.file.fd, writer->output.file.name, out.data,
+				out.size, 0);
 }
 
 static struct pm_error *pass_scratch_on(struct pm_writer *writer)
 {
 	PM_AUTO(pm_data_output_free)
-	struct pm_data_output target = {.fd = writer->unseekable_fd, .name = writer->name};
+	struct pm_data_output target =
+		pm_data_output_to(writer->unseekable_fd, writer->name, writer->layout.swap);
 
-	PM_TRY(pm_data_output_copy(
-		&target, (struct pm_file_range){writer->output.fd, 0, writer->output.written}));
+	PM_TRY(pm_data_output_copy(&target, (struct pm_file_range){writer->output.file.fd, 0,
+								   writer->output.written}));
 	return pm_data_output_flush(&target);
 }
 

@@ -104,10 +104,12 @@ static struct pm_error *change_feature(PM_UNUSED struct pm_edit *edit, unsigned 
 	if (id != PM_FEATURE_TRACING_DATA || !body->size)
 		return NULL;
 	PM_TRY(pm_tracing_data_parse(pm_buffer_view(body), &tracing));
-	if (tracing.saved_comms.size) {
-		body->size = tracing.saved_comms.data - body->data - sizeof(uint64_t);
-		pm_buffer_u64(body, 0, false);
-	}
+	size_t end = tracing.printk_formats.data + tracing.printk_formats.size - body->data;
+	/* From version 0.6 on, their length must follow. */
+	bool has_length = body->size - end >= sizeof(uint64_t);
+
+	body->size = end;
+	pm_buffer_fill(body, 0, has_length ? sizeof(uint64_t) : 0);
 	return NULL;
 }
 

@@ -118,13 +118,12 @@ static struct pm_error *add_kallsyms(struct packer *packer, const char *source)
 	return add(packer, pm_buffer_view(&needed));
 }
 
-static struct pm_error *add_jit_file(struct packer *packer, const struct pm_binary *binary,
-				     const char *source)
+static struct pm_error *add_jit_file(struct packer *packer, const char *source, const char *place)
 {
 	PM_AUTO(pm_mapping_close) struct pm_bytes contents = {0};
 
 	PM_TRY(pm_mapping_open(source, &contents));
-	name_by_path(packer, "", binary->path, "");
+	name_by_path(packer, "", place, "");
 	return add(packer, contents);
 }
 
@@ -146,7 +145,7 @@ static struct pm_error *add_binary(struct packer *packer, const struct pm_binary
 		PM_TRY(add_debug_file(packer, binary, files.debug_alt));
 	if (files.kallsyms)
 		PM_TRY(add_kallsyms(packer, files.kallsyms));
-	return files.jit ? add_jit_file(packer, binary, files.jit) : NULL;
+	return files.jit ? add_jit_file(packer, files.jit, files.jit_place) : NULL;
 }
 
 static struct pm_error *add_kcore_directory(struct packer *packer, const char *directory)

@@ -13,6 +13,7 @@ struct slot {
 	uint64_t first_sample_time, last_sample_time;
 	uint64_t last_time;
 	bool has_recorders_records;
+	PM_CACHE_PADDING;
 };
 
 struct perf_data_sink {
@@ -27,6 +28,7 @@ struct perf_data_sink {
 	struct slot *slots;
 	unsigned slot_count;
 	bool is_ordered; /* batches then lack rounds and AUXTRACE records */
+	bool is_live;	 /* a stream at both ends */
 	bool has_header;
 	size_t traces_taken;
 
@@ -60,6 +62,7 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 		return pm_error_new(PM_ERROR_USAGE, "perf.data can be written from one input only");
 	self->run = run;
 	self->is_ordered = run->needs & PM_NEED_ORDER;
+	self->is_live = writes_pipe(self) && !pm_reader_facts(run->reader)->size;
 	self->first_sample_time = UINT64_MAX;
 	PM_TRY_ALLOC(self->slots = calloc(run->slots, sizeof(*self->slots)));
 	self->slot_count = run->slots;
@@ -275,7 +278,7 @@ static struct pm_error *commit(struct pm_sink *sink, const struct pm_batch *batc
 	self->last_time = PM_MAX(self->last_time, slot->last_time);
 	if (self->is_ordered)
 		PM_TRY(end_round_if_safe(self, batch->watermark));
-	return batch->is_urgent ? pm_writer_flush(self->writer) : NULL;
+	return self->is_live ? pm_writer_flush(self->writer) : NULL;
 }
 
 static struct pm_error *end(struct pm_sink *sink)
