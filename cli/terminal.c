@@ -13,7 +13,7 @@
 /* Work that is blocked, as on a pipe that nobody reads, is given this long to notice a signal. */
 #define CANCEL_PATIENCE_SECONDS 3
 
-static volatile sig_atomic_t caught_signal;
+static _Atomic int caught_signal;
 static uint64_t next_draw_ms;
 static bool bar_is_shown;
 
@@ -71,7 +71,9 @@ static void print_line(const char *prefix, const char *label, const char *messag
 
 void cli_complain(const char *label, const char *message)
 {
-	print_line("perfmill: ", label, message);
+	/* A reader that has seen enough, such as `head`, is nothing to complain of. */
+	if (caught_signal != SIGPIPE)
+		print_line("perfmill: ", label, message);
 }
 
 /* -q does not hide warnings: they say that the result lacks something. */
@@ -106,7 +108,7 @@ static void on_size_limit(PM_UNUSED int number)
 
 void cli_terminal_start(struct cli_session *session)
 {
-	static const int cancelling[] = {SIGINT, SIGTERM, SIGHUP};
+	static const int cancelling[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 	for (size_t i = 0; i < PM_COUNT_OF(cancelling); i++) {
 		struct sigaction previous;

@@ -32,7 +32,7 @@ static struct pm_error *open_descriptor(struct pm_output *output, const char *pa
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
 
-	if (strcmp(path, "-") == 0) {
+	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
 		output->name = "standard output";
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	} else if (exists && !S_ISREG(status.st_mode)) {

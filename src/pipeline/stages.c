@@ -84,9 +84,14 @@ static bool defers_chains(const struct pm_event *event)
 	return event->attr.flags & PM_ATTR_DEFER_CALLCHAIN;
 }
 
-static bool lacks_cpu(const struct pm_event *event)
+static bool writes_backward(const struct pm_event *event)
 {
-	return !pm_event_has(event, PM_SAMPLE_CPU);
+	return event->attr.flags & PM_ATTR_WRITE_BACKWARD;
+}
+
+static bool defeats_cpu_order(const struct pm_event *event)
+{
+	return !pm_event_has(event, PM_SAMPLE_CPU) || writes_backward(event);
 }
 
 static bool cpu_order_suffices(const struct pm_stages *stages)
@@ -94,7 +99,7 @@ static bool cpu_order_suffices(const struct pm_stages *stages)
 	const struct pm_run *run = &stages->run;
 
 	return !(run->needs & PM_NEED_ORDER) && stages->last == pm_reader_stage(run->reader) &&
-	       !any_event(run->header, lacks_cpu);
+	       !any_event(run->header, defeats_cpu_order);
 }
 
 static struct pm_error *add_order(struct pm_stages *stages, bool by_cpu, struct pm_time_span *span)
@@ -104,6 +109,7 @@ static struct pm_error *add_order(struct pm_stages *stages, bool by_cpu, struct 
 		.reader = run->reader,
 		.memory_budget = run->memory_budget,
 		.drop_samples = !(run->needs & PM_NEED_SAMPLES),
+		.ignore_rounds = any_event(run->header, writes_backward),
 		.span = span,
 		/* A sink that asks for strict order gives late records their place itself. */
 		.monitor = run->needs & STRICT_NEEDS ? NULL : run->monitor,

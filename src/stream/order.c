@@ -108,7 +108,7 @@ static struct pm_error *hold_batch(struct order *order)
 
 	pm_vector_each(record, &order->input.records) {
 		order->newest = PM_MAX(order->newest, record->time);
-		if (record->type == PM_RECORD_FINISHED_ROUND)
+		if (record->type == PM_RECORD_FINISHED_ROUND && !order->options.ignore_rounds)
 			end_round(order);
 		if (!pm_merge_keeps(record) ||
 		    (order->options.drop_samples && record->type == PM_RECORD_SAMPLE))

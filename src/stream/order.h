@@ -23,6 +23,7 @@ struct pm_order_options {
 	struct pm_reader *reader;
 	size_t memory_budget;
 	bool drop_samples;
+	bool ignore_rounds;	   /* an overwritable buffer can hold records of any age */
 	struct pm_time_span *span; /* optional: is extended by the input */
 	/* Optional: is told how many records came late. */
 	const struct pm_monitor *monitor;
