@@ -149,7 +149,7 @@ static struct pm_error *plan_tables(struct cli_session *session, struct options 
 	tables->quiet = session->quiet;
 	tables->follows_header = options->flags[HEADER];
 	take_task_filters(session, &tables->tasks);
-	PM_TRY(cli_itrace_plan(session, "i"));
+	PM_TRY(cli_itrace_plan(session, "igxwpe"));
 	PM_TRY(cli_symbols_get(session, &symbols));
 	return pm_report_plan(&session->plan, tables, symbols, output);
 }

@@ -93,6 +93,18 @@ static void read_list(struct decoder *in, struct pm_value *list, const char *lay
 		read_item(in, list, layout);
 }
 
+/* hiperf writes one string where perf has a list. */
+static void read_command_line(struct decoder *in, struct pm_value *top)
+{
+	struct pm_cursor ahead = in->cursor;
+	uint32_t count = pm_cursor_u32(&ahead);
+
+	if (count && count == pm_cursor_left(&ahead))
+		read_item(in, top, "s");
+	else
+		read_list(in, top, "s");
+}
+
 /* Later versions of perf added the ids, and then the dies. */
 static void read_cpu_topology(struct decoder *in, struct pm_value *top)
 {
@@ -302,7 +314,7 @@ static const struct description {
 	FEATURE(CPUDESC, .layout = "s"),
 	FEATURE(CPUID, .layout = "s"),
 	FEATURE(TOTAL_MEM, .layout = "q"),
-	FEATURE(CMDLINE, .item_layout = "s"),
+	FEATURE(CMDLINE, .read = read_command_line),
 	FEATURE(EVENT_DESC),
 	FEATURE(CPU_TOPOLOGY, .read = read_cpu_topology),
 	FEATURE(NUMA_TOPOLOGY, .item_layout = "node:w total_kb:q free_kb:q cpus:s"),

@@ -1,0 +1,55 @@
+"""report: counts, the task tree and the tables."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from harness import (CALLCHAINS, CAT, SCHEDULER, SYSCALLS, Case, faster_than, generated, memory_mib,
+                     within)
+from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES
+from support import Recording
+
+TABLES = "report --stdio --no-inline -i {input}"
+PAGE = 0x1000
+
+
+def many_tasks(count: int) -> Recording:
+    recording = Recording("comm pid=1 name=init")
+    recording.bulk("fork", count, pid=range(2, 10**7), ppid=1)
+    return recording
+
+
+def many_maps(count: int) -> Recording:
+    recording = Recording()
+    recording.bulk("mmap2", count, pid=1, start=range(PAGE, 2**40, PAGE), len=PAGE, file="/lib")
+    recording.bulk("sample", count, pid=1, ip=range(PAGE, 2**40, PAGE))
+    return recording
+
+
+def many_forks(count: int) -> Recording:
+    """Each child of a process with 5,000 maps changes one of them."""
+    recording = many_maps(5000)
+    children = range(2, 10**7)
+    recording.bulk("fork", count, pid=children, ppid=1)
+    recording.bulk("mmap2", count, pid=children, start=2500 * PAGE, len=PAGE, file="/own")
+    recording.bulk("sample", count, pid=children, ip=2500 * PAGE)
+    return recording
+
+
+def cases() -> Iterator[Case]:
+    for source in (SYSCALLS.input("small"), SYSCALLS.input("large"), SCHEDULER.input("large"),
+                   CALLCHAINS.input("large"), SYSCALLS.input("medium", "pipe")):
+        for option in ("--stats", "--tasks"):
+            command = f"report {option} -i {{input}}"
+            yield Case(option[2:], source, command, limit=CAT,
+                       perf=None if source.kind == "pipe" else command,
+                       targets=[within(1.5, CAT, plus_ms=5), memory_mib(64)])
+    # Each at two sizes, to show that time and memory grow in proportion.
+    hits = "buildid-list -H -i {input}"
+    for build, count, command in ((many_tasks, 10**6, "report --tasks -i {input}"),
+                                  (many_maps, 10**5, hits), (many_forks, 10**5, hits)):
+        for size in (count // 10, count):
+            name = f"{size}-{build.__name__.removeprefix('many_')}"
+            yield Case("scaling", generated(name, partial(build, size)), command, limit=CAT)
+    for source in (TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
+        yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
+                   targets=[faster_than("faster perf", 20)])
