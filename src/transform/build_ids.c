@@ -204,9 +204,11 @@ static struct pm_error *take_map_record(struct build_id_stage *self, const struc
 
 	if (!map)
 		return self->shown ? pm_system_apply(self->shown, record) : NULL;
+	/* As in perf, the vDSO is listed without a hit: no file can say later which one it was. */
+	if (!self->shown && (self->options.all || map->object->kind == PM_OBJECT_VDSO))
+		return announce_file(&self->finder, map, record, context);
 	if (!self->shown)
-		return self->options.all ? announce_file(&self->finder, map, record, context)
-					 : NULL;
+		return NULL;
 	if (self->options.all || !can_wait(map, context))
 		PM_TRY(insert_map(self, pm_mmap_decode(record), map->object,
 				  pm_record_misc(record)));

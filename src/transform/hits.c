@@ -25,15 +25,14 @@ PM_INLINE struct pm_known_range *ways_for(const struct search *search, uint64_t 
 	return &search->finder->known[set % (PM_HIT_CACHE_SIZE / WAYS) * WAYS];
 }
 
-PM_INLINE bool is_known(const struct search *search, uint64_t address)
+PM_INLINE const struct pm_known_range *find_known(const struct search *search, uint64_t address)
 {
 	const struct pm_known_range *ways = ways_for(search, address);
-	bool known = false;
 
 	for (size_t i = 0; i < WAYS; i++)
-		known |=
-			(ways[i].owner == search->owner) & (address - ways[i].start < ways[i].size);
-	return known;
+		if (ways[i].owner == search->owner && address - ways[i].start < ways[i].size)
+			return &ways[i];
+	return NULL;
 }
 
 static void remember(const struct search *search, uint64_t address, uint64_t start, uint64_t size)
@@ -58,16 +57,33 @@ static struct pm_error *look_up(const struct search *search, uint64_t address)
 
 PM_INLINE struct pm_error *hit(const struct search *search, uint64_t address)
 {
-	return PM_LIKELY(is_known(search, address)) ? NULL : look_up(search, address);
+	return PM_LIKELY(find_known(search, address)) ? NULL : look_up(search, address);
+}
+
+/* The index of the first word from `index` on that is outside the range. */
+PM_INLINE size_t skip_inside(struct pm_words words, bool swap, size_t index, uint64_t start,
+			     uint64_t size)
+{
+	while (index < words.count && pm_load64(words.data + 8 * index, swap) - start < size)
+		index++;
+	return index;
 }
 
 static struct pm_error *hit_chain(const struct search *search, struct pm_words chain)
 {
-	for (size_t i = 0; i < chain.count; i++) {
-		uint64_t address = pm_word_at(chain, i);
+	for (size_t i = 0; i < chain.count;) {
+		uint64_t address = pm_word_at(chain, i++);
 
-		if (address < PM_CHAIN_MARKER_FIRST)
-			PM_TRY(hit(search, address));
+		if (address >= PM_CHAIN_MARKER_FIRST)
+			continue;
+		const struct pm_known_range *known = find_known(search, address);
+		/* Most frames are in the same map as the one before. */
+		if (!known)
+			PM_TRY(look_up(search, address));
+		else if (chain.swap)
+			i = skip_inside(chain, true, i, known->start, known->size);
+		else
+			i = skip_inside(chain, false, i, known->start, known->size);
 	}
 	return NULL;
 }
@@ -76,7 +92,7 @@ static struct pm_error *hit_whole_process(const struct search *search)
 {
 	const struct pm_address_space *space = search->context->user;
 
-	if (is_known(search, WHOLE_SPACE))
+	if (find_known(search, WHOLE_SPACE))
 		return NULL;
 	remember(search, WHOLE_SPACE, WHOLE_SPACE, 1);
 	for (const struct pm_map *map = pm_address_space_next(space, 0); map;
