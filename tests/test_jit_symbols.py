@@ -116,7 +116,8 @@ def container(tool):
     tool("gcc")("-xc", "-", "-Wl,--build-id", "-o", "program", input=b"int main(void) {}")
     commands = """mount -t tmpfs none /tmp && cp program /tmp/contained &&
         echo '10000 10 contained code' > /tmp/perf-$$.map &&
-        read -r pid rest < /proc/self/stat && echo $pid $(stat -c %i /tmp/contained) && read -r end"""
+        read -r pid rest < /proc/self/stat && echo $pid $(stat -c %i /tmp/contained) &&
+        read -r end"""
     with tool("unshare").start(*unshare, "sh", "-c", commands, stdin=subprocess.PIPE,
                                stdout=subprocess.PIPE) as process:
         yield map(int, process.stdout.readline().split())

@@ -158,3 +158,14 @@ def test_running_kernel_serves_only_its_own_recordings(symbols_at, host, release
     assert symbols_at(recording, [int(found["schedule"], 16)]) == [
         "schedule+0" if is_used else None]
     assert ("--kallsyms" in symbols_at.note) != is_used
+
+
+def test_guest_kernel_does_not_take_the_symbols_of_the_host(perfmill, build):
+    Path("kallsyms").write_text(KALLSYMS)
+    recording = with_kernel()
+    recording.mmap(mode="guest_kernel", start=TEXT, len=0x1000, pgoff=TEXT,
+                   file="[guest.kernel.kallsyms]_text")
+    for mode in ("kernel", "guest_kernel"):
+        sample_each(recording, TEXT + 0x100, mode=mode)
+    perfmill("convert", "-i", build(recording), "--kallsyms=kallsyms", "--to-jsonl", "out")
+    assert ["first" in line for line in Path("out").read_text().splitlines()] == [True, False]

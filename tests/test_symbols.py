@@ -328,7 +328,7 @@ def test_inlined_frames_equal_those_of_llvm(compile_c, perfmill, build, tool):
     binary = compile_c("-xc++", compiler="g++", source="""
         #include <algorithm>
         int sorted(int *first, int *last) {
-            struct Local { __attribute__((noinline)) static int f(int a) { return std::min(a, 3); } };
+            struct Local { [[gnu::noinline]] static int f(int a) { return std::min(a, 3); } };
             std::sort(first, last, [](int a, int b) { return a > b; });
             return Local::f(*first);
         }

@@ -6,7 +6,8 @@
 #define PM_UNWIND_REGISTERS 32
 
 struct pm_architecture {
-	uint16_t machine; /* EM_X86_64, ... */
+	uint64_t code_mask; /* clears what else is kept in a return address */
+	uint16_t machine;   /* EM_X86_64, ... */
 	uint8_t word_size;
 	uint8_t register_count;
 	uint8_t stack_pointer;
@@ -15,7 +16,6 @@ struct pm_architecture {
 	uint8_t cfa_bias;	/* the canonical frame address less the caller's stack pointer */
 	bool has_link_register;
 	bool has_frame_records;
-	uint64_t code_mask; /* clears what else is kept in a return address */
 	/* Bits of sample_regs_user. */
 	uint8_t pc_bit;
 	uint8_t register_bits[PM_UNWIND_REGISTERS];

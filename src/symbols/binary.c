@@ -28,6 +28,7 @@ static void put_identity(const struct pm_search *search, struct pm_buffer *key)
 	pm_buffer_u64(key, place, false);
 	pm_buffer_u64(key, (uintptr_t)search->provenance, false);
 	pm_buffer_char(key, object->kind);
+	pm_buffer_char(key, object->guest);
 	pm_buffer_char(key, object->build_id.size);
 	pm_buffer_append(key, object->build_id.bytes, object->build_id.size);
 	pm_buffer_text(key, object->path);

@@ -53,19 +53,18 @@ struct pm_loaded_binary {
 	struct pm_symbols *symbols;
 	bool is_jitdump;
 
-	pthread_mutex_t lock; /* for all below; what a flag covers can be read once it is set */
+	/* What a flag covers can be read without the lock once the flag is set. */
+	atomic_bool has_sought_image, has_sought_kcore, has_placed_vmlinux, has_loaded_symbols;
+	atomic_bool lacked_memory;
+
+	pthread_mutex_t lock; /* for all below */
 	struct pm_search search;
-	atomic_bool has_sought_image;
 	struct pm_image *image;
-	atomic_bool has_sought_kcore;
 	struct pm_elf *kcore;
-	atomic_bool has_placed_vmlinux;
 	uint64_t vmlinux_shift;
-	atomic_bool has_loaded_symbols;
 	struct pm_binary_symbols loaded;
 	struct pm_symbol_table own_table;
 	struct pm_jitdump jitdump;
-	atomic_bool lacked_memory;
 
 	struct pm_table locations[PM_SITE_KINDS]; /* by offset */
 	struct pm_location unknown;

@@ -49,8 +49,10 @@ void pm_paths_free(struct pm_paths *paths)
 /* Whether this machine's own files may stand for the object. */
 static bool may_use_host(const struct pm_search *search)
 {
+	bool is_from_elsewhere = search->provenance->is_archive || search->object.guest;
+
 	return !search->provenance->options->symfs &&
-	       (!search->provenance->is_archive || search->object.build_id.size);
+	       (!is_from_elsewhere || search->object.build_id.size);
 }
 
 /* The trees that may hold the recorded machine's files. That of this machine is "". */
@@ -138,7 +140,7 @@ static void add_own_files(struct pm_search *search, struct pm_paths *paths)
 	const struct pm_object *object = &search->object;
 	const char *vmlinux = search->provenance->options->vmlinux;
 
-	if (object->kind == PM_OBJECT_KERNEL && vmlinux) {
+	if (object->kind == PM_OBJECT_KERNEL && vmlinux && !object->guest) {
 		add_path(paths, "%s", vmlinux);
 		return;
 	}
@@ -256,7 +258,8 @@ static void offer_download(struct choice *choice, const struct pm_search *search
 
 static bool is_from_this_kernel(const struct pm_search *search)
 {
-	return search->provenance->is_from_this_host && search->provenance->is_from_this_release;
+	return search->provenance->is_from_this_host && search->provenance->is_from_this_release &&
+	       !search->object.guest;
 }
 
 static void offer_own_vdso(struct choice *choice, const struct pm_search *search)
@@ -383,7 +386,7 @@ char *pm_search_jit_file(const struct pm_search *search)
 	pm_vector_each(root, &roots.all)
 		if (**root)
 			add_path(&paths, "%s%s", *root, object->path);
-	if (!search->provenance->is_archive) {
+	if (!search->provenance->is_archive && !object->guest) {
 		/* A process in a container writes the file in its own /tmp, under its own pid. */
 		if (search->provenance->is_from_this_host && object->kind == PM_OBJECT_JIT)
 			add_path(&paths, "/proc/%d/root/tmp/perf-%d.map", object->pid,
@@ -402,6 +405,8 @@ void pm_search_own_kallsyms(const struct pm_search *search, struct pm_paths *pat
 {
 	const struct pm_provenance *provenance = search->provenance;
 
+	if (search->object.guest)
+		return;
 	if (provenance->options->kallsyms) {
 		add_path(paths, "%s", provenance->options->kallsyms);
 		return;
@@ -425,7 +430,7 @@ void pm_search_host_kallsyms(const struct pm_search *search, struct pm_paths *pa
 	/* The cache's copy is read many times faster than the kernel prints its own. */
 	if (object->kind == PM_OBJECT_KERNEL)
 		add_cached(search, paths, object->build_id, "/kallsyms");
-	else
+	else if (!object->guest)
 		add_cached(search, paths, search->provenance->kernel_id, "/kallsyms");
 	if (object->build_id.size)
 		is_running = pm_build_id_of_object(object, NULL, &running) &&

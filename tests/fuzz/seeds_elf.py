@@ -9,7 +9,8 @@ extern int other(char *);
 static inline int inlined(int n) { _Alignas(64) char a[64]; char b[n]; return other(a) + other(b); }
 int function(int n) { return inlined(n) + 1; }
 """
-COMMON = ["-O2", "-g", "-shared", "-fPIC", "-nostdlib", "-Wl,--build-id,-z,noseparate-code,-z,norelro"]
+COMMON = ["-O2", "-g", "-shared", "-fPIC", "-nostdlib",
+          "-Wl,--build-id,-z,noseparate-code,-z,norelro"]
 
 
 def seeds():

@@ -33,7 +33,7 @@ FUNCTION void realigned(size_t size)
 FUNCTION void work(void)
 {
 	for (int i = 0; i < 4000000; i++)
-		realigned(i & 16);
+		realigned(16 + (i & 16));
 }
 
 FUNCTION void recurse(int depth)
@@ -79,7 +79,8 @@ int main(int argc, char **argv)
 	if (strcmp(way, "deep") == 0)
 		recurse(19);
 	else if (strcmp(way, "signal") == 0)
-		return signal(SIGUSR1, handler) == SIG_ERR || raise(SIGUSR1);
+		return sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL) ||
+		       raise(SIGUSR1);
 	else if (strcmp(way, "thread") == 0)
 		return pthread_create(&other, NULL, thread, NULL) || pthread_join(other, NULL);
 	else
