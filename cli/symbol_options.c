@@ -1,6 +1,7 @@
 /* The options that say where symbols come from, and the closing note on what was missing. */
 #include <inttypes.h>
 
+#include "config.h"
 #include "groups.h"
 #include "symbols/binary.h"
 #include "symbols/build_id.h"
@@ -84,8 +85,11 @@ struct pm_error *cli_symbols_get(struct cli_session *session, struct pm_symbols 
 	PM_TRY(get_state(session, &state));
 	if (!state->symbols) {
 		const char *servers = getenv("DEBUGINFOD_URLS");
+		const char *cache = cli_config_text(session->config, "buildid.dir");
 
-		state->options.build_id_cache = state->build_id_cache = pm_build_id_cache_default();
+		state->build_id_cache =
+			cache && *cache ? strdup(cache) : pm_build_id_cache_default();
+		state->options.build_id_cache = state->build_id_cache;
 		state->options.debuginfod = servers && *servers;
 		PM_TRY(pm_symbols_create(&state->options, &state->symbols));
 	}

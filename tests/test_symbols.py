@@ -180,6 +180,13 @@ def test_build_id_cache(compile_c, script, home, style, is_padded):
     assert script(binary, "hidden", build_id=build_id) == ["hidden"]
 
 
+def test_build_id_cache_named_in_the_configuration(compile_c, script, home, tmp_path):
+    binary = compile_c()
+    place("program", f"cache/{id_path(binary)}/elf")
+    (home / ".perfconfig").write_text(f"[buildid]\ndir = {tmp_path}/cache\n")
+    assert script(binary, "hidden") == ["hidden"]
+
+
 def test_build_id_longer_than_a_recording_holds(compile_c, script):
     binary = compile_c(f"-Wl,--build-id=0x{'ab' * 32}")
     assert script(binary, "hidden", build_id="ab" * 20) == ["hidden"]

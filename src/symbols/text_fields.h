@@ -6,10 +6,10 @@
 /* Over the lines of a file, past its byte order mark. */
 static inline struct pm_cursor pm_text_lines(struct pm_bytes text)
 {
+	size_t mark_size = pm_bytes_start_with(text, "\xef\xbb\xbf") ? 3 : 0;
 	struct pm_cursor lines = pm_cursor_over(text, false);
 
-	if (pm_bytes_start_with(text, "\xef\xbb\xbf"))
-		pm_cursor_bytes(&lines, 3);
+	pm_cursor_bytes(&lines, mark_size);
 	return lines;
 }
 
