@@ -9,22 +9,18 @@ enum {
 	OPTION_JSON = 0x100,
 	OPTION_FLAME_GRAPH
 };
-enum {
-	TABLE,
-	FLAME_GRAPH,
-	OUTPUT_COUNT
-};
 
 struct options {
 	struct cli_session *session;
 	struct pm_profile_options profile;
-	struct cli_summary outputs[OUTPUT_COUNT];
+	struct cli_summary output;
 };
 
 static const struct argp_option option_list[] = {
 	{"json", OPTION_JSON, .doc = "Print the table as JSON"},
 	{"to-flamegraph", OPTION_FLAME_GRAPH, "FILE",
-	 .doc = "Also write a differential flame graph: a page, or a picture if FILE ends in .svg"},
+	 .doc = "Write a differential flame graph in place of the table: a page, or a picture if "
+		"FILE ends in .svg"},
 	/* In perf diff these two letters are not what they are in the other commands. */
 	{NULL, 'C', "LIST", .doc = "The same as --comm"},
 	{"compute", 'c', "KIND", .flags = OPTION_HIDDEN},
@@ -41,13 +37,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &options->profile;
 		return 0;
 	case OPTION_JSON:
-		options->outputs[TABLE].summary.format = &pm_diff_json_format;
-		return 0;
 	case OPTION_FLAME_GRAPH:
-		options->outputs[FLAME_GRAPH].path = text;
-		options->outputs[FLAME_GRAPH].summary.format = cli_flame_graph_format(text);
-		if (strcmp(text, "-") == 0)
-			options->outputs[TABLE].path = NULL;
+		if (options->output.summary.format != &pm_diff_text_format)
+			argp_error(state, "give one of --json and --to-flamegraph, once");
+		options->output.path = text ?: "-";
+		options->output.summary.format =
+			text ? cli_flame_graph_format(text) : &pm_diff_json_format;
 		return 0;
 	case 'C':
 		return cli_option_result(state, cli_filter_add(session, PM_BY_COMM, text));
@@ -79,13 +74,12 @@ struct pm_error *cli_diff(struct cli_session *session, int argc, char **argv)
 {
 	struct options options = {
 		.session = session,
-		.outputs[TABLE] = {"-", {.format = &pm_diff_text_format, .compares = true}},
-		.outputs[FLAME_GRAPH].summary.compares = true,
+		.output = {"-", {.format = &pm_diff_text_format, .compares = true}},
 	};
 
 	cli_parse(session, &argp, &options, cli_profile_groups, 0, argc, argv);
 	if (!session->inputs.count)
 		PM_TRY_ALLOC(pm_vector_push(&session->inputs, "perf.data.old") &&
 			     pm_vector_push(&session->inputs, "perf.data"));
-	return cli_summaries_run(session, &options.profile, options.outputs, OUTPUT_COUNT);
+	return cli_summary_run(session, &options.profile, &options.output);
 }

@@ -23,5 +23,5 @@ struct pm_error *cli_flamegraph(struct cli_session *session, int argc, char **ar
 
 	cli_parse(session, &argp, &options, cli_profile_groups, 0, argc, argv);
 	options.output.summary.format = cli_flame_graph_format(options.output.path);
-	return cli_summaries_run(session, &options.profile, &options.output, 1);
+	return cli_summary_run(session, &options.profile, &options.output);
 }

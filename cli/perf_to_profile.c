@@ -24,5 +24,5 @@ struct pm_error *cli_perf_to_profile(struct cli_session *session, int argc, char
 	options.output.summary.format = &pm_perf_to_profile_format;
 	options.output.fills_empty_file =
 		true; /* pprof reads the file that it made, not the name */
-	return cli_summaries_run(session, &options.profile, &options.output, 1);
+	return cli_summary_run(session, &options.profile, &options.output);
 }

@@ -131,13 +131,13 @@ const struct pm_summary_format *cli_flame_graph_format(const char *path)
 							 : &pm_flame_page_format;
 }
 
-struct pm_error *cli_summaries_run(struct cli_session *session, struct pm_profile_options *options,
-				   struct cli_summary *summaries, size_t count)
+struct pm_error *cli_summary_run(struct cli_session *session, struct pm_profile_options *options,
+				 struct cli_summary *summary)
 {
-	PM_TRY(cli_summaries_plan(session, options, summaries, count));
+	PM_TRY(cli_summaries_plan(session, options, summary, 1));
 	PM_TRY(cli_itrace_plan(session, CLI_ITRACE_FOR_STACKS));
 	PM_TRY(cli_run_all(session));
-	cli_summaries_say(session, summaries, count);
+	cli_summaries_say(session, summary, 1);
 	return NULL;
 }
 

@@ -36,9 +36,9 @@ const struct pm_summary_format *cli_flame_graph_format(const char *path);
 struct pm_error *cli_output_plan(struct cli_session *session, pm_output_writer *write,
 				 const void *source, struct pm_destination destination);
 
-/* For a command whose only outputs these are: plans them, reads every input and says so. */
-struct pm_error *cli_summaries_run(struct cli_session *session, struct pm_profile_options *options,
-				   struct cli_summary *summaries, size_t count);
+/* For a command with one output: plans it, reads every input and says so. */
+struct pm_error *cli_summary_run(struct cli_session *session, struct pm_profile_options *options,
+				 struct cli_summary *summary);
 
 /* The state of a command with one output, and its parser, which takes -o. */
 struct cli_single_summary {

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.binaries import output_of
-from support.profiles import compile_program, started
+from support.profiles import compile_program, parse_folded, started
+from test_itrace import synthesized  # noqa: F401
 
 pytestmark = [pytest.mark.native,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="the walk reads x86 code")]
@@ -125,6 +126,35 @@ def test_bolt(convert, program, tool, perf):
     if address == offset or not program.base:
         assert ours == perf2bolt("-p", "perf.data")  # by itself, it finds nothing in lld's layout
     assert any(re.fullmatch(r"1 main \w+ 1 count_steps/\S+ 0 0 [1-9]\d*", line) for line in ours)
+
+
+def test_straight_from_an_intel_pt_trace(perfmill, perf, tool, synthesized):  # noqa: F811
+    trace = synthesized("thread")
+    binary, sampling = trace.parent / "workload", "--itrace=i1000il"
+    perfmill("convert", "-i", trace, "--binary", binary, sampling, "--to-bolt=bolt",
+             "--to-profgen=profgen", "--to-autofdo=autofdo")
+
+    tool(PERF2BOLT)(binary, "-pa", "-p", "bolt", "-o", "ours")
+    tool(PERF2BOLT)(binary, "-p", trace, sampling, "-o", "theirs")
+    assert sorted(Path("ours").read_text().split("\n")) == sorted(Path("theirs").read_text().split("\n"))
+
+    Path("script").write_text(
+        perf("script", "-i", trace, sampling, "--show-mmap-events", "-F", "ip,brstack").stdout)
+    tool("llvm-profgen-19")(f"--binary={binary}", "--perfscript=script", "--skip-symbolization",
+                            "--output=theirs")
+    assert blocks(Path("profgen").read_text()) == blocks(Path("theirs").read_text())
+
+    perfmill("inject", "-i", trace, "-o", "samples", sampling, "--strip")
+    tool("sample_merger")(f"--binary={binary}", "--profile=samples", "--output_file=theirs")
+    assert blocks(Path("autofdo").read_text()) == blocks(Path("theirs").read_text())[:3]
+
+
+def test_a_trace_needs_no_options(perfmill, synthesized):  # noqa: F811
+    trace = synthesized("cpus")
+    result = perfmill("convert", "-i", trace, "--binary", trace.parent / "workload",
+                      "--to-bolt=bolt", "--to-folded=-")
+    assert any(";main;" in stack for stack in parse_folded(result.stdout))
+    assert {"B", "F"} <= {line[0] for line in Path("bolt").read_text().splitlines()}
 
 
 def test_inputs_are_merged_by_build_id(perfmill, program, build):

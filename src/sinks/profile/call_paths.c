@@ -192,7 +192,9 @@ static struct pm_error *find_path(struct labeller *self, const struct pm_profile
 	if (stack->is_cut)
 		pm_buffer_u32(&self->key, self->truncated, false);
 	for (size_t i = stack->depth; i-- > 0;)
-		spell_location(self, pm_profile_stack_at(stack, i));
+		pm_buffer_bytes(
+			&self->key,
+			pm_atom_bytes(self->of_location.items[pm_profile_stack_at(stack, i)]));
 	if (!self->key.size)
 		pm_buffer_u32(&self->key, self->hidden, false);
 

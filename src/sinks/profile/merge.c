@@ -1,5 +1,6 @@
 #include "sinks/profile/merge.h"
 
+#include "sinks/profile/key.h"
 #include "sinks/profile/preloader.h"
 
 #define UNSET UINT32_MAX

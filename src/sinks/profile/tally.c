@@ -32,6 +32,8 @@ struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32
 
 void pm_tally_destroy(struct pm_tally *tally)
 {
+	struct pm_table_entry *entry;
+
 	if (!tally)
 		return;
 	pm_resolver_destroy(tally->resolver);
@@ -41,7 +43,12 @@ void pm_tally_destroy(struct pm_tally *tally)
 	pm_interner_free(&tally->threads);
 	pm_interner_free(&tally->trunks);
 	pm_table_free(&tally->stack_numbers);
-	pm_interner_free(&tally->site_keys);
+	for (size_t position = 0; (entry = pm_table_next(&tally->site_groups, &position));) {
+		if (entry->value.pointer)
+			pm_table_free(entry->value.pointer);
+		free(entry->value.pointer);
+	}
+	pm_table_free(&tally->site_groups);
 	pm_buffer_free(&tally->thread_key);
 	pm_buffer_free(&tally->trunk_keys);
 	free(tally);
@@ -61,32 +68,39 @@ static bool add_site(struct pm_tally *tally, const struct pm_frame *frame,
 	return pm_vector_push(&tally->sites, site);
 }
 
-static bool fill_site_cache(struct pm_tally *tally, struct pm_cached_site *cached,
+static bool fill_site_cache(struct pm_tally *tally, struct pm_cached_site_index *cached,
 			    const struct pm_frame *frame, const struct pm_context *context)
 {
-	const struct pm_atom *atom = pm_intern(&tally->site_keys, PM_BYTES_OF_VALUE(cached->key));
+	union pm_table_value *group = pm_table_add(&tally->site_groups, cached->group);
 
-	if (!atom)
+	if (group && !group->pointer)
+		group->pointer = calloc(1, sizeof(struct pm_table));
+	if (!group || !group->pointer)
 		return false;
-	cached->index = atom->index;
-	return atom->index < tally->sites.count || add_site(tally, frame, context);
+
+	union pm_table_value *known = pm_table_find(group->pointer, cached->offset);
+	if (!known) {
+		known = pm_table_add(group->pointer, cached->offset);
+		if (!known || !add_site(tally, frame, context))
+			return false;
+		known->number = tally->sites.count - 1;
+	}
+	cached->index = known->number;
+	return true;
 }
 
 PM_INLINE bool find_site(struct pm_tally *tally, const struct pm_frame *frame,
 			 const struct pm_context *context, uint32_t *index)
 {
-	struct pm_site_key key = {
-		.offset = frame->site.offset,
-		.binary = frame->site.binary ? frame->site.binary->index + 1 : 0,
-		.kind = frame->cpumode << 3 | frame->site.is_certain << 2 |
-			frame->site.is_return << 1 | 1,
-	};
-	struct pm_cached_site *cached =
-		&tally->site_cache[pm_hash_word(key.offset + key.binary) % PM_TALLY_CACHE_SIZE];
+	const struct pm_site *site = &frame->site;
+	uint32_t binary = site->binary ? site->binary->index + 2 : 1;
+	uint32_t group =
+		binary << 5 | frame->cpumode << 2 | site->is_certain << 1 | site->is_return;
+	struct pm_cached_site_index *cached =
+		&tally->site_cache[pm_hash_word(site->offset + group) % PM_SITE_CACHE_ENTRIES];
 
-	if (PM_UNLIKELY(cached->key.offset != key.offset || cached->key.binary != key.binary ||
-			cached->key.kind != key.kind)) {
-		cached->key = key;
+	if (PM_UNLIKELY(cached->offset != site->offset || cached->group != group)) {
+		*cached = (struct pm_cached_site_index){.offset = site->offset, .group = group};
 		if (!fill_site_cache(tally, cached, frame, context))
 			return false;
 	}
@@ -98,8 +112,7 @@ static bool find_thread(struct pm_tally *tally, const struct pm_sample *sample,
 			const struct pm_context *context, uint32_t *index)
 {
 	int32_t cpu = tally->details & PM_PROFILE_CPUS ? sample->origin.cpu : -1;
-	size_t slot =
-		pm_hash_combine(context->serial << 12, cpu) % PM_COUNT_OF(tally->thread_cache);
+	size_t slot = pm_hash_combine(context->serial << 12, cpu) % PM_THREAD_CACHE_ENTRIES;
 	struct pm_cached_thread *cached = &tally->thread_cache[slot];
 
 	if (PM_UNLIKELY(cached->context != context->serial + 1 || cached->cpu != cpu)) {

@@ -1,7 +1,6 @@
 /* One worker's sums for one run, in its own numbering. merge.h turns them into a profile. */
 #pragma once
 
-#include "sinks/profile/key.h"
 #include "sinks/profile/profile.h"
 #include "symbols/resolver.h"
 
@@ -45,13 +44,8 @@ struct pm_tally_span {
 	uint32_t first, end;
 };
 
-#define PM_TALLY_CACHE_SIZE 4096
-
-struct pm_site_key {
-	uint64_t offset;
-	uint32_t binary; /* its index plus one */
-	uint32_t kind;	 /* the cpumode and the site's flags; never 0 */
-};
+#define PM_SITE_CACHE_ENTRIES 8192
+#define PM_THREAD_CACHE_ENTRIES 1024
 
 struct pm_tally {
 	PM_VECTOR(struct pm_tally_site) sites;
@@ -65,18 +59,20 @@ struct pm_tally {
 	unsigned max_stack;
 	int32_t input;
 	struct pm_resolver *resolver;
-	struct pm_interner site_keys;
+	/* For each group of sites, which have one binary and kind: a table from offset to index. */
+	struct pm_table site_groups;
 	struct pm_table stack_numbers;
 	struct pm_buffer thread_key, trunk_keys;
-	struct pm_cached_site {
-		struct pm_site_key key;
+	struct pm_cached_site_index {
+		uint64_t offset;
+		uint32_t group; /* never 0 */
 		uint32_t index;
-	} site_cache[PM_TALLY_CACHE_SIZE];
+	} site_cache[PM_SITE_CACHE_ENTRIES];
 	struct pm_cached_thread {
 		uint64_t context; /* its serial plus one */
 		int32_t cpu;
 		uint32_t index;
-	} thread_cache[PM_TALLY_CACHE_SIZE / 4];
+	} thread_cache[PM_THREAD_CACHE_ENTRIES];
 };
 
 struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32_t input,
