@@ -33,7 +33,7 @@ def test_samples(convert, tmp_path):
     stacks.sample("main", 9, time=5000, cpu=2, callchain=["user", stacks.address("main"), 0x1004, 8])
     document, lines = convert(stacks.write("in"))
     task = {"timestamp": 5000, "pid": 100, "tid": 100, "cpu": 2, "comm": "app"}
-    main = {"ip": "0x10008", "symbol": "main", "dso": "perf-100.map"}
+    main = {"ip": "0x10008", "symbol": "main", "dso": "[JIT] tid 100"}
     assert document["samples"] == [task | {"callchain": [main, {"ip": "0x1004"}, {"ip": "0x8"}]}]
     assert lines == [task | {"event": "cpu-clock", "period": 9, "callchain": [
         main, {"ip": "0x1004", "dso": "lib.so"}, {"ip": "0x8"}]}]
@@ -103,7 +103,7 @@ def test_files_are_safe(perfmill, build, option):
 
 
 def test_only_lines_have_unwound_and_inlined_frames(perfmill, record, tool):
-    program = compile_program(tool("gcc"), "collatz", "-O1")
+    program = compile_program(tool("gcc"), "collatz", "-O1").path
     path = record("-e", "cpu-clock:u", "-c", "10000", "--call-graph=dwarf,1024", "--", "sh", "-c",
                   f"for i in 1 2 3 4 5 6 7 8; do {program}; done")
     stacks = [[(frame.get("symbol"), "inlined" in frame) for frame in strict(line)["callchain"][:3]]
@@ -117,7 +117,7 @@ def test_only_lines_have_unwound_and_inlined_frames(perfmill, record, tool):
     "-e cpu-clock:u -c 20000 -g -k mono", "-e cpu-clock:u -c 20000 --sample-cpu",
     "-e raw_syscalls:sys_exit -e kmem:kmalloc"])
 def test_bytes_equal_the_newest_perf(perfmill, newest_perf, record, tool, options):
-    path = record(*options.split(), "--", compile_program(tool("gcc"), "collatz", "-O1"))
+    path = record(*options.split(), "--", compile_program(tool("gcc"), "collatz", "-O1").path)
     newest_perf("data", "convert", "-i", path, "--to-json", "theirs")
     perfmill("data", "convert", "-i", path, "--to-json", "ours")
     # perf forgets the name of a task that has begun to exit.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.profiles import Binary, NamedStacks, compile_program
+from support.profiles import NamedStacks, compile_program
 from support.programs import PERFMILL, Program
 from test_compiler_profiles import PERF2BOLT, sampled_walks
 
@@ -143,7 +143,7 @@ def test_stack_viewers(alias, tmp_path, words, head):
 def test_cargo_flamegraph_records_and_reads(can_record, tool, monkeypatch):
     alias = Program(install("alias", lambda path: path.symlink_to(PERFMILL)))
     monkeypatch.setenv("PATH", f"{Path('alias').absolute()}:{os.environ['PATH']}")
-    program = compile_program(tool("gcc"), "collatz", "-O1")
+    program = compile_program(tool("gcc"), "collatz", "-O1").path
     assert re.match(r"perf version \d+\.\d+", alias("--version").stdout)
     alias(*"record -F 9000 --call-graph dwarf,64000 -g -o perf.data sh -c".split(),
           f"for i in $(seq 40); do {program}; done")
@@ -155,7 +155,7 @@ def with_and_without(tool, perf, build, request):
     """Runs a tool on a program's branch stacks with perf, then with only the alias before it."""
     if platform.machine() != "x86_64":
         pytest.skip("the branch stacks are made from x86 code")
-    binary = Binary(compile_program(tool("gcc"), "collatz", "-O1"))
+    binary = compile_program(tool("gcc"), "collatz", "-O1")
     build(sampled_walks(binary), "perf.data")
 
     def run(program, *arguments):

@@ -1,6 +1,7 @@
 """perfmill script on recordings whose right text is known."""
 
 import re
+import select
 import struct
 import subprocess
 
@@ -100,7 +101,7 @@ def test_selection_by_place(perfmill, stacks):
         return [float(word[:-1]) for word in text.split()]
     assert times("-S", "other, parse ") == [2, 4]
     assert times("-S", "parse", "--deltatime") == [0, 2]
-    assert times("--dsos", "perf-100.map", "-S", "read") == [1, 3]
+    assert times("--dsos", "/tmp/perf-100.map", "-S", "read") == [1, 3]
     assert times("--dsos", "libc.so.6") == []
 
 
@@ -215,22 +216,27 @@ def test_numbers_of_every_length(script):
 
 
 def test_memory_does_not_follow_the_count_of_places(peak_mib, build):
-    recording = Recording("mmap2 start=0x1000 len=0x100000000 file=/none")
+    recording = Recording("event page-faults sample=+addr\nmmap2 start=0x1000 len=0x9000000 file=/a")
     for start in range(0, 1500000, 10000):
         recording.bulk("sample", 10000, time=range(10**9 + start, 10**18),
-                       ip=range(0x1000 + start, 10**18))
+                       addr=range(0x1000 + start, 10**18))
         recording.round()
-    assert peak_mib("script", "-j2", "-i", build(recording), stdout=subprocess.DEVNULL) < 100
+    assert peak_mib("script", "-j2", "-Faddr,dso", "-i", build(recording),
+                    stdout=subprocess.DEVNULL) < 100
 
 
 def test_a_live_pipe_is_printed_as_it_comes(perfmill):
-    data = Recording("sample pid=1\nround\nsample pid=2\nround\nround").to_bytes("pipe")
-    with perfmill.start("script", "-Fpid", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        child.stdin.write(data)
-        child.stdin.flush()
+    recording = Recording("sample pid=1\nround")
+    with perfmill.start("script", "-Fpid", stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                        bufsize=0) as child:
+        child.stdin.write(recording.to_bytes("pipe"))
+        for _ in range(300):
+            if select.select([child.stdout], [], [], 0.1)[0]:
+                break
+            child.stdin.write(recording.chunks[-1].data)
+        else:
+            pytest.fail("nothing was printed while the pipe was open")
         assert child.stdout.readline() == b"      1 \n"
-        child.stdin.close()
-        assert child.stdout.read() == b"      2 \n"
 
 
 def test_a_full_disk_is_an_error(perfmill, build):

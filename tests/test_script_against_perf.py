@@ -80,7 +80,7 @@ def test_single_branches(agree, build):
 
 @pytest.fixture
 def program(tool):
-    return compile_program(tool("gcc"), "collatz", "-O1", "-fno-omit-frame-pointer")
+    return compile_program(tool("gcc"), "collatz", "-O1", "-fno-omit-frame-pointer").path
 
 
 def without_exits(lines):

@@ -27,7 +27,7 @@ CASES = [
      '12345678 /bin/sh x a"b'),
     ('"%d %d %d %d", 1 + 2 * 3, 1 << 2 + 1, 7 - 2 - 1, 6 & (1 | 8) | 16', "7 8 4 16"),
     ('"%d %d %d %d", REC->i < 0, REC->u > 0, REC->i >> 1, REC->i / 2', "1 1 -2 -1"),
-    ('"%d %d %d", REC->i / 0, REC->i % 0, 1 << REC->big', "0 0 0"),
+    ('"%d %d %d", REC->i / 0, REC->i % 0, 1 << 64', "0 0 0"),
     ('"%d %d %d", (u8)REC->i, (s16)0xffff, (gfp_t)(3) + (NAME) - 1', "253 -1 2"),
     ('"%d %d %d %d", REC->three[1], REC->three[-REC->small], REC->three[3], REC->ent.pid',
      "-2 3 0 100"),

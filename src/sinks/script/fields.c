@@ -202,7 +202,7 @@ static struct pm_error *check_sample_bits(struct pm_type_fields *list,
 					  const struct pm_header *header,
 					  const struct pm_event *event)
 {
-	bool has_trace = header->features.present[PM_FEATURE_AUXTRACE];
+	bool has_trace = pm_header_may_have_trace(header);
 
 	for (const struct field *field = known_fields; field->sample_bits; field++) {
 		if (pm_event_has(event, field->sample_bits))
