@@ -50,6 +50,14 @@ def test_missing_perf_map_is_noted(script):
     assert "perf map" in script(sample_each(with_jit_code(), CODE)).stderr
 
 
+def test_share_without_symbols_holds_for_many_addresses(script):
+    Path("root/tmp/perf-100.map").write_text(f"{CODE:x} {75000:x} known\n")
+    recording = with_chains()
+    recording.mmap2(start=CODE, len=2**20, file="//anon")
+    recording.bulk("sample", 100000, ip=range(CODE, 2**32), mode="user")
+    assert "25.0% /tmp/perf-100.map" in script(recording, "-G", "-j1").stderr
+
+
 @pytest.mark.parametrize("big_endian", [False, True])
 def test_jitdump_with_reused_addresses(script, big_endian):
     dump = JitDump(big_endian=big_endian)

@@ -106,7 +106,6 @@ void pm_binary_destroy(struct pm_loaded_binary *binary)
 	for (size_t kind = 0; kind < PM_SITE_KINDS; kind++)
 		pm_table_free(&binary->locations[kind]);
 	pm_table_free(&binary->shown_names);
-	pm_table_free(&binary->samples);
 	pm_arena_free(&binary->arena);
 	pthread_mutex_destroy(&binary->lock);
 	free(binary);

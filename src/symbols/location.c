@@ -64,6 +64,11 @@ static struct match match_symbol(const struct pm_loaded_binary *binary, uint64_t
 	return (struct match){symbol->name, range->start, range->end, address, symbol->is_label};
 }
 
+bool pm_binary_has_symbol(const struct pm_loaded_binary *binary, uint64_t offset)
+{
+	return match_symbol(binary, offset).name;
+}
+
 /*
  * Code runs on into a label. A kernel chain does not say which addresses were interrupted, maybe at
  * a function's start, but a call at a function's end is followed by padding named __pfx_NEXT.

@@ -69,8 +69,9 @@ struct pm_loaded_binary {
 	struct pm_table locations[PM_SITE_KINDS]; /* by offset */
 	struct pm_location unknown;
 	struct pm_table shown_names; /* by the address of a linkage name */
-	struct pm_table samples;     /* counts, by the offset of their first frame */
 	struct pm_arena arena;
+	/* Samples whose first frame has no symbol, and those counted before symbols were loaded. */
+	uint64_t unnamed_samples, unchecked_samples;
 };
 
 static inline struct pm_loaded_binary *pm_loaded(const struct pm_binary *binary)
@@ -106,6 +107,11 @@ bool pm_kernel_shift(const struct pm_object *kernel, const struct pm_symbol_tabl
 
 /* The offset of a site in a jitdump holds the index of the code above the distance into it. */
 #define PM_JIT_CODE_SHIFT 32
+
+/* location.c */
+
+/* The binary's symbols must be loaded. It takes no lock. */
+bool pm_binary_has_symbol(const struct pm_loaded_binary *binary, uint64_t offset);
 
 /* symbols.c */
 

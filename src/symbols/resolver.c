@@ -3,6 +3,9 @@
 
 #define KERNEL_SIZE_LIMIT (64 * PM_MIB)
 
+#define COUNTED_OFFSETS_LIMIT 32768
+
+/* Whether a site has a symbol is found out late, since the caller may never want symbols. */
 struct pm_sample_counts {
 	const struct pm_binary *binary;
 	struct pm_table by_offset;
@@ -22,18 +25,18 @@ struct pm_error *pm_resolver_create(struct pm_symbolizer *symbolizer, struct pm_
 static void hand_over_counts(struct pm_sample_counts *counts)
 {
 	struct pm_loaded_binary *binary = pm_loaded(counts->binary);
+	bool can_check = binary->has_loaded_symbols;
 	struct pm_table_entry *entry;
+	uint64_t count = 0;
+
+	for (size_t position = 0; (entry = pm_table_next(&counts->by_offset, &position));)
+		if (!can_check || !pm_binary_has_symbol(binary, entry->key))
+			count += entry->value.number;
+	pm_table_free(&counts->by_offset);
+
 	PM_LOCKED(&binary->lock);
 
-	if (binary->samples.count < counts->by_offset.count)
-		PM_SWAP(binary->samples, counts->by_offset);
-	for (size_t position = 0; (entry = pm_table_next(&counts->by_offset, &position));) {
-		union pm_table_value *total = pm_table_add(&binary->samples, entry->key);
-
-		if (total)
-			total->number += entry->value.number;
-	}
-	pm_table_free(&counts->by_offset);
+	*(can_check ? &binary->unnamed_samples : &binary->unchecked_samples) += count;
 }
 
 static void hand_over_totals(struct pm_symbols *symbols, const struct pm_symbols_totals *part)
@@ -61,7 +64,6 @@ void pm_resolver_destroy(struct pm_resolver *resolver)
 	free(resolver);
 }
 
-/* Whether a site has a symbol is found out at the end, since the caller may never want to know. */
 bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
 {
 	resolver->totals.samples++;
@@ -72,10 +74,17 @@ bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
 			return false;
 
 	struct pm_sample_counts *counts = &resolver->counts.items[site->binary->index];
-	union pm_table_value *count = pm_table_find(&counts->by_offset, site->offset)
-					      ?: pm_table_add(&counts->by_offset, site->offset);
+	const struct pm_loaded_binary *binary = pm_loaded(site->binary);
+	/* Where there are no symbols, one offset stands for all. */
+	uint64_t offset = binary->has_loaded_symbols && !binary->loaded.table ? 0 : site->offset;
+	union pm_table_value *count = pm_table_find(&counts->by_offset, offset);
 
-	counts->binary = site->binary;
+	if (PM_UNLIKELY(!count)) {
+		counts->binary = site->binary;
+		if (counts->by_offset.count == COUNTED_OFFSETS_LIMIT)
+			hand_over_counts(counts);
+		count = pm_table_add(&counts->by_offset, offset);
+	}
 	return count && ++count->number;
 }
 

@@ -255,20 +255,14 @@ static struct pm_error *add_missing(struct pm_loaded_binary *binary,
 {
 	struct pm_missing_binary missing = {
 		.binary = &binary->binary,
+		.samples = binary->unnamed_samples +
+			   (binary->loaded.table ? 0 : binary->unchecked_samples),
 		.is_stripped = binary->image,
 		.has_mismatch = binary->search.has_mismatch,
 	};
-	struct pm_table_entry *entry;
 
 	if (!binary->has_loaded_symbols || binary->binary.kind == PM_OBJECT_ANONYMOUS)
 		return NULL;
-	for (size_t position = 0; (entry = pm_table_next(&binary->samples, &position));) {
-		const struct pm_location *location = pm_site_locate(
-			&(struct pm_site){.binary = &binary->binary, .offset = entry->key});
-
-		PM_TRY_ALLOC(location);
-		missing.samples += location->name ? 0 : entry->value.number;
-	}
 	PM_TRY_ALLOC(!missing.samples || pm_vector_push(&totals->missing, missing));
 	return NULL;
 }
