@@ -88,7 +88,7 @@ def recorded(name: str, arguments: str | Callable[[], str], kind: str = "file", 
     """`arguments` follow `perf record`. Give a function if they need something built first."""
     def make(path: Path) -> None:
         words = shlex.split(arguments() if callable(arguments) else arguments)
-        command = [str(perf), "record", "-q", "-N", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
+        command = [str(perf), "record", "-q", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
         if kind == "pipe":
             with open(path, "wb") as output:
                 subprocess.run([*command, "-", *words], stdout=output, cwd=WORK, check=True)
