@@ -23,7 +23,8 @@
 #include "transform/build_ids.h"
 #include "transform/launcher.h"
 
-#define STATUS_NO_PROGRAM 127
+#define STATUS_NO_PERF 127
+#define STATUS_NO_WORKLOAD 255 /* as perf has it */
 
 static const char help[] =
 	"Usage: perfmill record [--format=FORMAT] [PERF-RECORD-OPTION...] [--] [COMMAND...]\n"
@@ -243,7 +244,7 @@ static void summarize(const struct recording *self)
 
 static void explain_failure(const struct recording *self)
 {
-	if (WIFEXITED(self->perf_status) && WEXITSTATUS(self->perf_status) == STATUS_NO_PROGRAM)
+	if (WIFEXITED(self->perf_status) && WEXITSTATUS(self->perf_status) == STATUS_NO_PERF)
 		cli_say(self->session, "perfmill record needs perf: install linux-perf (Debian), "
 				       "linux-tools (Ubuntu) or perf (Fedora)");
 	else if (self->perf_status)
@@ -277,8 +278,10 @@ struct pm_error *cli_record(struct cli_session *session, int argc, char **argv)
 	PM_AUTO(free_recording) struct recording self = {.session = session, .stream_fd = -1};
 	bool is_empty = false;
 
-	if (argc > 1 && pm_bytes_start_with(pm_bytes_of(argv[1]), CLI_LAUNCH_OPTION))
+	if (argc > 1 && pm_bytes_start_with(pm_bytes_of(argv[1]), CLI_LAUNCH_OPTION)) {
+		session->exit_status = STATUS_NO_WORKLOAD;
 		return cli_launch_workload(argv + 1);
+	}
 	PM_TRY(cli_record_parse(argc, argv, &self.arguments));
 	if (self.arguments.help)
 		return pm_file_write(STDOUT_FILENO, "standard output", help, strlen(help));

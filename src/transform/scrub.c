@@ -45,6 +45,7 @@ static const char *const harmless_systems[] = {
 struct scrub {
 	struct pm_edit edit;
 	const struct pm_monitor *monitor;
+	bool is_big_endian;
 };
 
 static struct scrub *self_of(struct pm_edit *edit)
@@ -55,6 +56,7 @@ static struct scrub *self_of(struct pm_edit *edit)
 static struct pm_error *begin(struct pm_edit *edit, const struct pm_run *run)
 {
 	self_of(edit)->monitor = run->monitor;
+	self_of(edit)->is_big_endian = run->header->swap != PM_HOST_IS_BIG_ENDIAN;
 	return NULL;
 }
 
@@ -90,19 +92,17 @@ static void change_attr(struct pm_edit *edit, const struct pm_event *event, stru
 	attr->sample_stack_user = attr->aux_sample_size = 0;
 }
 
-static bool keeps_feature(PM_UNUSED struct pm_edit *edit, unsigned id)
+static bool keeps_feature(struct pm_edit *edit, unsigned id)
 {
-	return harmless_features[id];
+	/* perf finds the layout of a swapped bitmap by this one's bit, so it stays, but empty. */
+	return harmless_features[id] || (id == PM_FEATURE_HOSTNAME && self_of(edit)->is_big_endian);
 }
 
 /* Tracing data ends with the names of tasks that ran on the machine at any time. */
-static struct pm_error *change_feature(PM_UNUSED struct pm_edit *edit, unsigned id,
-				       struct pm_buffer *body)
+static struct pm_error *cut_task_names(struct pm_buffer *body)
 {
 	PM_AUTO(pm_tracing_data_free) struct pm_tracing_data tracing = {0};
 
-	if (id != PM_FEATURE_TRACING_DATA || !body->size)
-		return NULL;
 	PM_TRY(pm_tracing_data_parse(pm_buffer_view(body), &tracing));
 	size_t end = tracing.printk_formats.data + tracing.printk_formats.size - body->data;
 	/* From version 0.6 on, their length must follow. */
@@ -111,6 +111,17 @@ static struct pm_error *change_feature(PM_UNUSED struct pm_edit *edit, unsigned 
 	body->size = end;
 	pm_buffer_fill(body, 0, has_length ? sizeof(uint64_t) : 0);
 	return NULL;
+}
+
+static struct pm_error *change_feature(PM_UNUSED struct pm_edit *edit, unsigned id,
+				       struct pm_buffer *body)
+{
+	if (id == PM_FEATURE_HOSTNAME) {
+		body->size = 0;
+		pm_feature_put_text(body, pm_bytes_of(""), !PM_HOST_IS_BIG_ENDIAN);
+	}
+	return id == PM_FEATURE_TRACING_DATA && body->size ? cut_task_names(body)
+							   : pm_buffer_check(body);
 }
 
 static bool keeps_type(PM_UNUSED const struct pm_edit *edit, uint32_t type)

@@ -9,6 +9,7 @@
 
 #define EACH_FUNCTION(X)                 \
 	X(write_new)                     \
+	X(write_fail)                    \
 	X(write_free)                    \
 	X(write_set_format_gnutar)       \
 	X(write_add_filter_zstd)         \
@@ -34,6 +35,7 @@ struct pm_tar {
 	const char *name;
 	const char *folder;
 	time_t modified;
+	bool is_finished;
 };
 
 static struct pm_error *load_library(struct pm_tar *tar)
@@ -81,8 +83,12 @@ struct pm_error *pm_tar_create(int fd, const char *name, const char *folder, tim
 
 void pm_tar_destroy(struct pm_tar *tar)
 {
-	if (tar && tar->archive)
+	if (tar && tar->archive) {
+		/* Freeing would otherwise give an unfinished archive a proper end. */
+		if (!tar->is_finished)
+			tar->archive_write_fail(tar->archive);
 		tar->archive_write_free(tar->archive);
+	}
 	free(tar);
 }
 
@@ -98,7 +104,7 @@ static struct pm_error *start_member(struct pm_tar *tar, const char *path, uint6
 	PM_TRY_ALLOC(entry);
 	tar->archive_entry_set_pathname(entry, pm_buffer_string(&whole_path));
 	tar->archive_entry_set_symlink(entry, target);
-	tar->archive_entry_set_mode(entry, target ? AE_IFLNK | 0777 : AE_IFREG | 0644);
+	tar->archive_entry_set_mode(entry, target ? AE_IFLNK | 0777 : AE_IFREG | 0600);
 	tar->archive_entry_set_size(entry, size);
 	tar->archive_entry_set_mtime(entry, tar->modified, 0);
 	int result = tar->archive_write_header(tar->archive, entry);
@@ -146,5 +152,6 @@ struct pm_error *pm_tar_add_link(struct pm_tar *tar, const char *path, const cha
 
 struct pm_error *pm_tar_finish(struct pm_tar *tar)
 {
+	tar->is_finished = true;
 	return check(tar, tar->archive_write_close(tar->archive) == ARCHIVE_OK);
 }

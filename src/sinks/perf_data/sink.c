@@ -48,6 +48,15 @@ static bool writes_pipe(const struct perf_data_sink *self)
 	return self->options.container == PM_CONTAINER_PIPE;
 }
 
+/* The pipeline sorts only where task records have times. */
+static bool is_sorted(const struct pm_run *run)
+{
+	pm_vector_each(event, &run->header->events)
+		if ((*event)->layout.trailer.time)
+			return run->needs & PM_NEED_ORDER;
+	return false;
+}
+
 static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 {
 	struct perf_data_sink *self = self_of(sink);
@@ -61,7 +70,7 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 	if (self->writer)
 		return pm_error_new(PM_ERROR_USAGE, "perf.data can be written from one input only");
 	self->run = run;
-	self->is_ordered = run->needs & PM_NEED_ORDER;
+	self->is_ordered = is_sorted(run);
 	self->is_live = writes_pipe(self) && !pm_reader_facts(run->reader)->size;
 	self->first_sample_time = UINT64_MAX;
 	PM_TRY_ALLOC(self->slots = calloc(run->slots, sizeof(*self->slots)));
