@@ -285,32 +285,44 @@ static struct run *new_run(struct pm_merge *merge)
 	return run;
 }
 
-struct pm_error *pm_merge_add_records(struct pm_merge *merge, const struct pm_record *records,
-				      size_t count)
+static struct pm_error *copy_records(const struct pm_batch *from, struct pm_batch *to)
 {
-	struct run *run = new_run(merge);
-	bool sorted = true;
 	size_t size = 0;
 
+	pm_vector_each(record, &from->records)
+		size += pm_record_packed_size(record);
+	PM_TRY_ALLOC(pm_buffer_reserve(&to->data, size) &&
+		     pm_vector_reserve(&to->records, from->records.count));
+	pm_vector_each(record, &from->records) {
+		struct pm_record *copy = &to->records.items[to->records.count++];
+
+		*copy = *record;
+		to->data.size += pm_record_pack(record, to->data.data + to->data.size, copy);
+	}
+	return NULL;
+}
+
+struct pm_error *pm_merge_add_batch(struct pm_merge *merge, struct pm_batch *batch, size_t size)
+{
+	struct run *run = new_run(merge);
+	struct pm_error *error;
+
 	PM_TRY_ALLOC(run);
-	struct pm_batch *window = &run->window;
-	for (size_t i = 0; i < count; i++) {
-		size += pm_record_packed_size(&records[i]);
-		sorted &= !i || records[i - 1].time <= records[i].time;
+	/* A copy holds less memory, unless the records fill most of their buffer. */
+	if (size > batch->data.capacity / 2 && size <= batch->data.size) {
+		PM_SWAP(run->window, *batch);
+		error = pm_vector_reserve(&batch->records,
+					  run->window.records.count + run->window.records.count / 8)
+				? NULL
+				: pm_error_no_memory();
+	} else {
+		error = copy_records(batch, &run->window);
 	}
-	if (!pm_buffer_reserve(&window->data, size) ||
-	    !pm_vector_reserve(&window->records, count)) {
+	if (error) {
 		destroy_run(merge, run);
-		return pm_error_no_memory();
+		return error;
 	}
-	for (size_t i = 0; i < count; i++) {
-		window->records.items[i] = records[i];
-		window->data.size +=
-			pm_record_pack(&records[i], window->data.data + window->data.size,
-				       &window->records.items[i]);
-	}
-	window->records.count = count;
-	PM_TRY(add_run(merge, run, sorted));
+	PM_TRY(add_run(merge, run, false));
 	return keep_to_budget(merge);
 }
 

@@ -35,9 +35,9 @@ PM_INLINE bool pm_merge_keeps(const struct pm_record *record)
 	return record->type != PM_RECORD_FINISHED_ROUND && record->type != PM_RECORD_AUXTRACE;
 }
 
-/* Adds a copy of these records, which need not be in order. */
-struct pm_error *pm_merge_add_records(struct pm_merge *merge, const struct pm_record *records,
-				      size_t count);
+/* Adds the batch's records, which have `size` bytes and any order. It may take the batch's memory.
+ */
+struct pm_error *pm_merge_add_batch(struct pm_merge *merge, struct pm_batch *batch, size_t size);
 
 /* Adds an extent, to be read `window_size` bytes at a time if it is sorted, and else whole. */
 struct pm_error *pm_merge_add_extent(struct pm_merge *merge, const struct pm_extent *extent,

@@ -93,41 +93,29 @@ static struct pm_error *index_batch(struct order *order)
 	return NULL;
 }
 
-static void end_round(struct order *order)
-{
-	order->released_by_rounds = order->newest_at_last_round;
-	order->newest_at_last_round = order->newest;
-}
-
-/* Copies the input to the merge, a run at a time. */
 static struct pm_error *hold_batch(struct order *order)
 {
-	struct pm_record *records = order->input.records.items;
-	struct pm_extent extent = empty_extent(0);
-	size_t count = 0;
+	struct pm_record *kept = order->input.records.items;
+	uint64_t newest = order->newest;
+	size_t size = 0;
 
 	pm_vector_each(record, &order->input.records) {
-		order->newest = PM_MAX(order->newest, record->time);
-		if (record->type == PM_RECORD_FINISHED_ROUND && !order->options.ignore_rounds)
-			end_round(order);
+		newest = PM_MAX(newest, record->time);
+		if (record->type == PM_RECORD_FINISHED_ROUND && !order->options.ignore_rounds) {
+			order->released_by_rounds = order->newest_at_last_round;
+			order->newest_at_last_round = newest;
+		}
 		if (!pm_merge_keeps(record) ||
 		    (order->options.drop_samples && record->type == PM_RECORD_SAMPLE))
 			continue;
-		if (breaks(&extent, record, FIRST_GRANULE)) {
-			PM_TRY(pm_merge_add_records(&order->merge, records, count));
-			order->margin_fill += extent.size;
-			extent = empty_extent(0);
-			count = 0;
-		}
-		if (!count)
-			records = record;
-		extend(&extent, record);
-		if (&records[count] != record)
-			records[count] = *record;
-		count++;
+		if (kept != record)
+			*kept = *record;
+		size += kept++->size;
 	}
-	order->margin_fill += extent.size;
-	return count ? pm_merge_add_records(&order->merge, records, count) : NULL;
+	order->newest = newest;
+	order->margin_fill += size;
+	order->input.records.count = kept - order->input.records.items;
+	return size ? pm_merge_add_batch(&order->merge, &order->input, size) : NULL;
 }
 
 static void advance_safe_time(struct order *order)
@@ -138,9 +126,8 @@ static void advance_safe_time(struct order *order)
 		order->margin[0] = order->margin[1];
 		order->margin[1] = order->released_by_rounds;
 	}
-	order->urgent = order->input.is_urgent;
-	order->safe = PM_MAX(order->safe,
-			     order->urgent ? order->released_by_rounds : order->input.watermark);
+	if (order->urgent)
+		order->safe = PM_MAX(order->safe, order->released_by_rounds);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -224,6 +211,8 @@ static struct pm_error *read_input(struct order *order)
 			pm_reader_expect_second_pass(order->options.reader);
 		return index_batch(order);
 	}
+	order->urgent = order->input.is_urgent;
+	order->safe = PM_MAX(order->safe, order->input.watermark);
 	PM_TRY(hold_batch(order));
 	if (order->is_stream)
 		advance_safe_time(order);

@@ -18,6 +18,7 @@ struct pm_reader {
 	/* What opening read ahead, to complete the header, and the error that stopped it. */
 	PM_VECTOR(struct pm_batch) prologue;
 	size_t prologue_given;
+	bool prologue_paused;
 	struct pm_error *prologue_error;
 };
 
@@ -60,6 +61,7 @@ static struct pm_error *read_prologue(struct pm_reader *reader)
 		struct pm_batch *batch = pm_vector_last(&reader->prologue);
 
 		reader->prologue_error = pm_scanner_next(&reader->scanner, batch);
+		reader->prologue_paused = batch->is_urgent;
 		batch->is_urgent = false;
 		done = reader->prologue_error || !batch->records.count || has_kernel_record(batch);
 		if (reader->prologue_error) {
@@ -179,6 +181,8 @@ struct pm_stage *pm_reader_stage(struct pm_reader *reader)
 
 void pm_reader_be_prompt(struct pm_reader *reader)
 {
+	if (reader->prologue.count)
+		pm_vector_last(&reader->prologue)->is_urgent = reader->prologue_paused;
 	reader->scanner.prompt = true;
 }
 

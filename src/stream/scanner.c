@@ -442,6 +442,7 @@ static struct pm_error *step(struct pm_scanner *scanner, struct pm_batch *batch,
 /* Gives the batch the window that its records point into, and keeps the rest of the bytes. */
 static struct pm_error *hand_over_window(struct pm_scanner *scanner, struct pm_batch *batch)
 {
+	PM_TRY_ALLOC(pm_buffer_reserve(&batch->data, PM_BATCH_SIZE));
 	pm_buffer_bytes(&batch->data, unused_bytes(scanner));
 	PM_SWAP(batch->data, scanner->window);
 	batch->data.size = scanner->used;

@@ -33,7 +33,10 @@ struct pm_error *pm_sort_by_time(struct pm_record *records, size_t count)
 {
 	/* Merged stretches wait here like the digits of a binary counter. */
 	size_t starts[8 * sizeof(size_t) + 1], depth = 0;
-	PM_AUTO_FREE struct pm_record *spare = reallocarray(NULL, count + 1, sizeof(*spare));
+
+	if (!count || stretch_end(records, 0, count) == count)
+		return NULL;
+	PM_AUTO_FREE struct pm_record *spare = reallocarray(NULL, count, sizeof(*spare));
 
 	PM_TRY_ALLOC(spare);
 	for (size_t end = 0, seen = 1; end < count; seen++) {
