@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
-#include "base/cursor.h"
 #include "base/intern.h"
+#include "base/user_text.h"
 
 #define SYSTEM_CONFIG "/etc/perfconfig"
 #define CONFIG_SIZE_LIMIT PM_MIB
@@ -168,15 +168,11 @@ static struct pm_error *store(struct cli_config *config, const struct parser *pa
 struct pm_error *cli_config_parse(struct cli_config *config, const char *name, struct pm_bytes text)
 {
 	PM_AUTO(parser_free)
-	struct parser parser = {.text = pm_cursor_over(text, false), .line = 1};
+	struct parser parser = {.line = 1};
 	const char *path = pm_arena_copy(&config->arena, pm_bytes_of(name));
 
 	PM_TRY_ALLOC(path);
-	if (pm_bytes_text(text.data, text.size).size < text.size)
-		return pm_error_new(PM_ERROR_USAGE,
-				    "%s: it has NUL bytes, as UTF-16 does; save it as UTF-8", path);
-	if (pm_bytes_start_with(text, "\xef\xbb\xbf"))
-		pm_cursor_bytes(&parser.text, 3);
+	PM_TRY(pm_user_text_open(name, text, &parser.text));
 	for (skip_blanks(&parser); pm_cursor_left(&parser.text); skip_blanks(&parser)) {
 		unsigned line = parser.line;
 		const char *fault = NULL;

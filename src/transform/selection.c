@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
+#include "base/user_text.h"
 
 #define BLANKS " \t\r\n"
 #define BILLION UINT64_C(1000000000)
@@ -261,15 +261,11 @@ static struct pm_error *add_comm_file(struct pm_interner *comms, struct pm_bytes
 {
 	PM_AUTO_FREE char *name = strndup((const char *)path.data, path.size);
 	PM_AUTO(pm_buffer_free) struct pm_buffer contents = {0};
+	struct pm_cursor lines;
 
 	PM_TRY_ALLOC(name);
 	PM_TRY(pm_file_read_whole(name, NAME_FILE_SIZE_LIMIT, &contents));
-	if (strlen(pm_buffer_string(&contents)) < contents.size)
-		return bad_value(name, "it has NUL bytes, as UTF-16 does; save it as UTF-8");
-	struct pm_cursor lines = pm_cursor_over(pm_buffer_view(&contents), false);
-
-	if (pm_bytes_start_with(pm_buffer_view(&contents), "\xef\xbb\xbf"))
-		pm_cursor_bytes(&lines, 3);
+	PM_TRY(pm_user_text_open(name, pm_buffer_view(&contents), &lines));
 	while (pm_cursor_left(&lines))
 		PM_TRY(add_comm(comms, pm_cursor_line(&lines)));
 	return NULL;
