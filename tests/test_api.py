@@ -54,6 +54,33 @@ def test_lists_typed_records(build, container, compress, big_endian):
     ]
 
 
+@pytest.mark.parametrize("big_endian", [False, True])
+@pytest.mark.parametrize("flags", [0, TIME_ORDER, TASKS])
+def test_the_short_cut_gives_the_same_samples(build, big_endian, flags):
+    fields = ["ip,tid,time", "ip,tid,time,addr,id,stream_id,cpu,period", "tid,time,cpu",
+              "ip,tid,time,period,callchain", "ip,tid,time,callchain,raw", "ip,tid,time,raw"]
+    recording = Recording(MIXED.split("feature")[0], big_endian=big_endian)
+    for number, names in enumerate(fields):
+        recording.event(f"e{number}", sample=f"identifier,{names}".split(","), period=11)
+    for number in range(40):
+        recording.sample(event=number % 8, pid=number, tid=number + 1, cpu=number + 2,
+                         ip=number + 3, addr=number + 4, period=number + 5,
+                         callchain=[number] * (number % 3))
+        if number == 20:
+            recording.raw("c800000000000c0000000000" if not big_endian else
+                          "000000c80000000c00000000")  # what follows is not aligned
+    path = build(recording)
+    expected = [line for line in drive("list", path, f"flags={flags}").lines if "sample" in line]
+    assert drive("samples", path, f"flags={flags}").lines == expected and len(expected) == 40
+
+
+@pytest.mark.parametrize("field", ["callchain", "raw"])
+def test_a_sample_that_overruns_is_an_error(build, field):
+    path = build(f"event cpu-clock sample=ip,tid,time,{field}\nsample\n"
+                 f"raw 0900000000002800{'00' * 24}0500000000000000")
+    assert re.search(r"built.data: offset \d+.*overrun", count_samples.fails(path))
+
+
 def test_time_order_tasks_and_filters(build):
     path = build(MIXED)
     assert [sample["time"] for sample in samples(path, f"flags={TIME_ORDER}")] == ["10", "20"]

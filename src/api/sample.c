@@ -90,18 +90,27 @@ next_of_any_kind(struct perfmill_reader *reader, const struct perfmill_sample **
 	return hand_out(reader, ret);
 }
 
-struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reader,
-						   const struct perfmill_sample **ret)
+PM_INLINE struct perfmill_error *next_sample(struct perfmill_reader *reader, bool swap,
+					     const struct perfmill_sample **ret)
 {
 	const struct pm_record *record = reader->next;
 
 	if (PM_UNLIKELY(record == reader->end || record->type != PM_RECORD_SAMPLE ||
-			!reader->is_plain || !pm_sample_decode_usual(record, &reader->sample)))
+			!pm_sample_decode_usual(record, swap, &reader->sample)))
 		return next_of_any_kind(reader, ret);
 	reader->current = record;
 	reader->next = record + 1;
 	*ret = &reader->sample;
 	return NULL;
+}
+
+struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reader,
+						   const struct perfmill_sample **ret)
+{
+	if (PM_LIKELY(reader->is_plain))
+		return next_sample(reader, false, ret);
+	return reader->stages.run.system ? next_of_any_kind(reader, ret)
+					 : next_sample(reader, true, ret);
 }
 
 struct perfmill_error *perfmill_record_sample(const struct perfmill_record *record,

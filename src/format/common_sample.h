@@ -11,10 +11,11 @@
 #define PM_USUAL_FIELDS (PM_SAMPLE_IP | PM_SAMPLE_TID | PM_SAMPLE_TIME)
 
 /*
- * For a sample in the host's byte order; it fills all but `size` and `comm`. False if the sample is
- * damaged, its call chain is not aligned, or its event reads counters or lacks a usual field.
+ * Fills all but `size` and `comm`. False if the sample is damaged, its call chain cannot be read in
+ * place, or its event reads counters or lacks a usual field. `swap` is the record's, as a constant.
  */
-PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, struct perfmill_sample *out)
+PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, bool swap,
+				      struct perfmill_sample *out)
 {
 	const struct pm_event *event = record->event;
 	const struct pm_layout *layout = &event->layout;
@@ -23,14 +24,20 @@ PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, struct per
 
 	if (PM_UNLIKELY((type & (PM_USUAL_FIELDS | PM_SAMPLE_READ)) != PM_USUAL_FIELDS))
 		return false;
-	/* The ip, the pid, the tid and the time are neighbours in both. */
-	memcpy((uint8_t *)out + offsetof(struct perfmill_sample, ip), bytes + layout->ip, 24);
+	/* These four are neighbours, so the compiler can move them as one. */
+	const uint8_t *usual = bytes + layout->ip;
+	uint64_t ip = pm_load64(usual, swap), time = pm_load64(usual + 16, swap);
+	int32_t pid = pm_load32(usual + 8, swap), tid = pm_load32(usual + 12, swap);
+
+	out->ip = ip;
+	out->pid = pid;
+	out->tid = tid;
+	out->time = time;
 	out->event = (const struct perfmill_event *)event;
-	out->misc = pm_load16(bytes + 4, false);
-	out->addr = PM_UNLIKELY(type & PM_SAMPLE_ADDR) ? pm_load64(bytes + layout->addr, false) : 0;
-	out->cpu =
-		type & PM_SAMPLE_CPU ? (int32_t)pm_load32(bytes + layout->sample.cpu, false) : -1;
-	out->period = PM_LIKELY(type & PM_SAMPLE_PERIOD) ? pm_load64(bytes + layout->period, false)
+	out->misc = pm_load16(bytes + 4, swap);
+	out->addr = PM_UNLIKELY(type & PM_SAMPLE_ADDR) ? pm_load64(bytes + layout->addr, swap) : 0;
+	out->cpu = type & PM_SAMPLE_CPU ? (int32_t)pm_load32(bytes + layout->sample.cpu, swap) : -1;
+	out->period = PM_LIKELY(type & PM_SAMPLE_PERIOD) ? pm_load64(bytes + layout->period, swap)
 							 : event->attr.sample_period;
 	out->callchain_count = out->raw.size = 0;
 
@@ -39,26 +46,20 @@ PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, struct per
 
 	bytes += layout->sample_head_size;
 	if (type & PM_SAMPLE_CALLCHAIN) {
-		if (PM_UNLIKELY(left < 8 || pm_load64(bytes, false) >= left / 8 ||
+		if (PM_UNLIKELY(swap || left < 8 || pm_load64(bytes, swap) >= left / 8 ||
 				(uintptr_t)bytes % 8))
 			return false;
-		size_t size = 8 + 8 * pm_load64(bytes, false);
+		size_t size = 8 + 8 * pm_load64(bytes, swap);
 
-		out->callchain_count = pm_load64(bytes, false);
+		out->callchain_count = pm_load64(bytes, swap);
 		out->callchain = (const uint64_t *)bytes + 1;
 		bytes += size;
 		left -= size;
 	}
 	if (type & PM_SAMPLE_RAW) {
-		if (PM_UNLIKELY(left < 4 || pm_load32(bytes, false) > left - 4))
+		if (PM_UNLIKELY(left < 4 || pm_load32(bytes, swap) > left - 4))
 			return false;
-		out->raw =
-			(struct perfmill_bytes){(const char *)bytes + 4, pm_load32(bytes, false)};
+		out->raw = (struct perfmill_bytes){(const char *)bytes + 4, pm_load32(bytes, swap)};
 	}
 	return true;
 }
-
-_Static_assert(offsetof(struct perfmill_sample, pid) == offsetof(struct perfmill_sample, ip) + 8 &&
-		       offsetof(struct perfmill_sample, time) ==
-			       offsetof(struct perfmill_sample, ip) + 16,
-	       "the usual fields are in the order of the record");

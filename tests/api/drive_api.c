@@ -2,6 +2,7 @@
  * Uses the public API as test_api.py says, and prints what it gives.
  *
  *   drive_api list IN [KEY=VALUE...]       every record, typed
+ *   drive_api samples IN [KEY=VALUE...]    the same lines, for the samples alone
  *   drive_api copy IN OUT [KEY=VALUE...]   all but the samples of the pid `without`
  *   drive_api convert IN OUT format=N [KEY=VALUE...]
  */
@@ -115,6 +116,8 @@ static struct perfmill_error *print_sample(const struct perfmill_sample *sample)
 	       " period=%" PRIu64,
 	       perfmill_event_name(sample->event), sample->time, sample->pid, sample->tid,
 	       sample->cpu, sample->ip, sample->period);
+	if (sample->addr)
+		printf(" addr=%" PRIx64, sample->addr);
 	if (sample->comm)
 		printf(" comm=%s", sample->comm);
 	print_words(" callchain=", sample->callchain, sample->callchain_count);
@@ -154,6 +157,19 @@ static struct perfmill_error *list(struct perfmill_reader *reader)
 		if (!record)
 			return NULL;
 		TRY(print_record(record));
+	}
+}
+
+static struct perfmill_error *list_samples(struct perfmill_reader *reader)
+{
+	const struct perfmill_sample *sample;
+
+	for (;;) {
+		TRY(perfmill_reader_next_sample(reader, &sample));
+		if (!sample)
+			return NULL;
+		TRY(print_sample(sample));
+		putchar('\n');
 	}
 }
 
@@ -207,6 +223,8 @@ static struct perfmill_error *run(struct perfmill_reader **reader, struct perfmi
 		    : perfmill_reader_open(arguments[2], &reading, reader));
 	if (strcmp(arguments[1], "list") == 0)
 		return list(*reader);
+	if (strcmp(arguments[1], "samples") == 0)
+		return list_samples(*reader);
 	struct perfmill_writer_options writing = {
 		.size = sizeof(writing),
 		.source = *reader,
