@@ -36,7 +36,8 @@ static struct pm_error *run_plan(struct pm_plan *plan, int fd, struct pm_symbols
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct pm_symbols_options no_files = {.symfs = "/dev/null", .kallsyms = "/dev/null"};
+	/* A folder without a regular file. */
+	struct pm_symbols_options no_files = {.symfs = "/dev/pts"};
 	struct pm_script_options options = {.records = size & 8 ? ~0U : ~PM_SCRIPT_ROUNDS,
 					    .clock = size % 3};
 	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = NULL;
