@@ -373,7 +373,7 @@ def test_strip_leaves_only_the_decoded_events(perfmill, traced, container):
     result = perfmill("inject", "-i", "-", "-o", "-", "--itrace=i8ilZ", "--strip", input=path)
     out = read(result.output)
     attr, = out.attrs
-    assert attr.name.startswith("instructions")
+    assert attr.name.startswith("instructions") and out.feature("branch_stack") == b""
     assert not struct.unpack_from("<Q", attr.raw, 72)[0] & 1 << 17, "hw_idx"
     assert [record.name for record in out.records if record.name != "finished_round"] == [
         "mmap2", "comm", "mmap2", "sample", "exit"]

@@ -76,6 +76,7 @@ static struct pm_error *spool_records(struct stage *self, struct pm_batch *batch
 			PM_TRY(pm_spool_add(&self->records, record));
 		PM_TRY(pm_stage_next(self->stage.upstream, batch));
 	}
+	pm_batch_clear(batch);
 	return NULL;
 }
 

@@ -98,6 +98,8 @@ static struct pm_error *begin_stay(struct pm_timeline *timeline, size_t queue, u
 	struct pm_stay *stay = thread ? malloc(sizeof(*stay)) : NULL;
 
 	PM_TRY_ALLOC(stay);
+	if (lane->stays.count) /* a record can be late, or have no time */
+		since = PM_MAX(since, (*pm_vector_last(&lane->stays))->since);
 	*stay = (struct pm_stay){.since = since, .stacks = &thread->stacks, .references = 1};
 	thread->references++;
 	struct pm_error *error =

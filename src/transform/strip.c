@@ -4,6 +4,7 @@
 
 struct strip_edit {
 	struct pm_edit edit;
+	const struct pm_header *header;
 	size_t recorded_events; /* the decoder adds its own after these */
 };
 
@@ -24,13 +25,32 @@ static bool is_apart_from_trace(const struct pm_edit *edit PM_UNUSED, uint32_t t
 
 static struct pm_error *count_events(struct pm_edit *edit, const struct pm_run *run)
 {
-	PM_CONTAINER_OF(edit, struct strip_edit, edit)->recorded_events = run->header->events.count;
+	struct strip_edit *self = PM_CONTAINER_OF(edit, struct strip_edit, edit);
+
+	self->header = run->header;
+	self->recorded_events = run->header->events.count;
 	return NULL;
 }
 
 static bool is_decoded_event(struct pm_edit *edit, const struct pm_event *event)
 {
 	return event->index >= PM_CONTAINER_OF(edit, struct strip_edit, edit)->recorded_events;
+}
+
+static bool has_branch_stacks(const struct pm_header *header, size_t first_event)
+{
+	for (size_t i = first_event; i < header->events.count; i++)
+		if (pm_event_has(header->events.items[i], PM_SAMPLE_BRANCH_STACK))
+			return true;
+	return false;
+}
+
+static bool is_still_true(struct pm_edit *edit, unsigned feature)
+{
+	const struct strip_edit *self = PM_CONTAINER_OF(edit, struct strip_edit, edit);
+
+	return feature != PM_FEATURE_BRANCH_STACK ||
+	       has_branch_stacks(self->header, self->recorded_events);
 }
 
 static void destroy_edit(struct pm_edit *edit)
@@ -58,8 +78,10 @@ struct pm_error *pm_trace_removal_create(struct pm_edit **ret)
 
 struct pm_error *pm_strip_edit_create(struct pm_edit **ret)
 {
-	static const struct pm_edit_ops ops = {
-		.begin = count_events, .keeps_event = is_decoded_event, .destroy = destroy_edit};
+	static const struct pm_edit_ops ops = {.begin = count_events,
+					       .keeps_event = is_decoded_event,
+					       .keeps_feature = is_still_true,
+					       .destroy = destroy_edit};
 
 	return create_edit(&ops, ret);
 }
@@ -184,9 +206,7 @@ static struct pm_error *map_gaps(struct strip_stage *self, struct pm_batch *batc
  */
 static struct pm_error *place_gap_map(struct strip_stage *self, struct pm_batch *batch)
 {
-	const struct pm_header *header = self->run->header;
-
-	if (self->has_mapped_gaps || !header->features.present[PM_FEATURE_BRANCH_STACK])
+	if (self->has_mapped_gaps || !has_branch_stacks(self->run->header, self->recorded_events))
 		return NULL;
 	pm_vector_each(record, &batch->records) {
 		bool is_map = record->type == PM_RECORD_MMAP || record->type == PM_RECORD_MMAP2;

@@ -1,8 +1,6 @@
 /* Keeps the workers busy with the chunks that will be needed next. chunk.h has the plan. */
 #include "itrace/pt/decoder.h"
 
-#include <sys/mman.h>
-
 #include "itrace/pt/paths.h"
 #include "itrace/pt/stream.h"
 
@@ -32,7 +30,7 @@ struct decoder {
 	struct pm_pool *pool;
 	size_t chunk_size;
 	struct pm_pt_paths *paths; /* for each worker */
-	size_t paths_size;
+	size_t workers;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
 	size_t lead;		   /* the limit of each */
@@ -49,8 +47,9 @@ static void run_walk(struct pm_job *job, unsigned worker)
 	struct pm_pt_chunk *chunk = PM_CONTAINER_OF(job, struct pm_pt_chunk, job);
 	struct pm_pt_paths *paths = &decoder_of(chunk)->paths[worker];
 
-	paths->setup = chunk->setup;
-	pm_pt_walk(chunk, paths);
+	chunk->failed = !pm_pt_paths_open(paths, chunk->setup);
+	if (!chunk->failed)
+		pm_pt_walk(chunk, paths);
 	if (chunk->setup->keeps_stacks && !chunk->failed)
 		pm_pt_sum_up(chunk);
 }
@@ -230,10 +229,9 @@ static void destroy(struct pm_trace_decoder *decoder)
 	}
 	for (struct pm_pt_chunk *chunk; (chunk = self->spare); free_chunk(chunk))
 		self->spare = chunk->next_in_queue;
-	for (size_t i = 0; i < self->paths_size / sizeof(*self->paths); i++)
-		pm_arena_free(&self->paths[i].blocks);
-	if (self->paths_size)
-		munmap(self->paths, self->paths_size);
+	for (size_t i = 0; i < self->workers; i++)
+		pm_pt_paths_free(&self->paths[i]);
+	free(self->paths);
 	pm_pt_code_destroy(self->setup.code);
 	free(self);
 }
@@ -321,11 +319,8 @@ struct pm_error *pm_pt_decoder_create(struct pm_trace *trace, struct pm_trace_de
 	self->setup.trace = trace;
 	self->pool = trace->run->pool;
 	self->lead = 2 * threads - 1;
-	/* Fresh pages are aligned and zero, and cost nothing for a worker that never starts. */
-	self->paths = mmap(NULL, threads * sizeof(*self->paths), PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	PM_TRY_ALLOC(self->paths != MAP_FAILED);
-	self->paths_size = threads * sizeof(*self->paths);
+	PM_TRY_ALLOC(self->paths = calloc(threads, sizeof(*self->paths)));
+	self->workers = threads;
 	PM_TRY(set_up(self));
 	for (size_t i = 0; i < trace->queues.count; i++) {
 		PM_TRY(pm_pt_stream_open(&self->queues[i].stream, trace, &trace->queues.items[i]));

@@ -1,22 +1,47 @@
 #include "itrace/pt/paths.h"
 
+#include <sys/mman.h>
+
+#define CACHE_SIZE (2 * PM_MIB)
 #define KEY_BITS 7
 #define MODE_BITS 2
 #define SERIAL_BITS (32 - KEY_BITS - MODE_BITS)
 #define PATH_LIMIT 128 /* instructions, after which no block is added */
 #define DISTANCE_LIMIT (INT32_C(1) << 30)
 
+_Static_assert(2 * sizeof(struct pm_pt_path) << PM_PT_PATH_PAIR_BITS <= CACHE_SIZE,
+	       "the cache is one huge page");
+
+bool pm_pt_paths_open(struct pm_pt_paths *paths, const struct pm_pt_setup *setup)
+{
+	if (paths->cache)
+		return true;
+	paths->setup = setup;
+	paths->epoch = UINT64_MAX; /* the first view clears the cache */
+	paths->cache = aligned_alloc(CACHE_SIZE, CACHE_SIZE);
+	if (paths->cache)
+		madvise(paths->cache, CACHE_SIZE, MADV_HUGEPAGE);
+	return paths->cache;
+}
+
+void pm_pt_paths_free(struct pm_pt_paths *paths)
+{
+	pm_arena_free(&paths->blocks);
+	free(paths->cache);
+}
+
 void pm_pt_paths_set_view(struct pm_pt_paths *paths, const struct pm_context *context,
 			  enum pm_pt_mode mode)
 {
 	if (paths->epoch != context->maps_serial >> SERIAL_BITS) {
 		paths->epoch = context->maps_serial >> SERIAL_BITS;
-		memset(paths->cache, 0, sizeof(paths->cache));
+		memset(paths->cache, 0, CACHE_SIZE);
 	}
 	paths->context = context;
 	paths->mode = mode;
 	paths->view = (uint32_t)(context->maps_serial << MODE_BITS | mode) << KEY_BITS;
 	paths->map = NULL;
+	paths->code.size = 0;
 }
 
 static bool is_in_map(const struct pm_map *map, uint64_t ip)
@@ -24,28 +49,39 @@ static bool is_in_map(const struct pm_map *map, uint64_t ip)
 	return map && ip >= map->start && ip < map->end;
 }
 
-struct pm_pt_block *pm_pt_paths_block(struct pm_pt_paths *paths, uint64_t ip)
+static void find_code(struct pm_pt_paths *paths, uint64_t ip)
 {
 	const struct pm_trace *trace = paths->setup->trace;
 	const struct pm_context *context = paths->context;
+
+	paths->code_start = ip;
+	paths->code.size = 0;
+	paths->map = pm_address_space_find(
+		ip < trace->kernel_start ? context->user : context->kernel, ip);
+	if (!paths->map || paths->mode == PM_PT_MODE_GUEST)
+		return;
+	const struct pm_binary *binary = pm_binary_of(trace->symbolizer, paths->map);
+
+	paths->failed |= !binary;
+	if (binary)
+		paths->code = pm_binary_code(binary, paths->map, ip);
+	if (!paths->code.size)
+		paths->missing = binary;
+}
+
+struct pm_pt_block *pm_pt_paths_block(struct pm_pt_paths *paths, uint64_t ip)
+{
 	struct pm_pt_block *block = NULL;
 
 	paths->missing = NULL;
-	if (paths->mode == PM_PT_MODE_GUEST)
-		return NULL;
-	if (!is_in_map(paths->map, ip))
-		paths->map = pm_address_space_find(
-			ip < trace->kernel_start ? context->user : context->kernel, ip);
-	if (!paths->map)
-		return NULL;
-	const struct pm_binary *binary = pm_binary_of(trace->symbolizer, paths->map);
-	struct pm_bytes bytes =
-		binary ? pm_binary_code(binary, paths->map, ip) : (struct pm_bytes){0};
+	if (ip - paths->code_start >= paths->code.size)
+		find_code(paths, ip);
+	size_t skip = ip - paths->code_start;
 
-	if (!bytes.size)
-		paths->missing = binary;
-	if (!binary || (bytes.size && !pm_pt_code_block(paths->setup->code, bytes, paths->mode,
-							&paths->blocks, &block)))
+	if (paths->code.size &&
+	    !pm_pt_code_block(paths->setup->code,
+			      (struct pm_bytes){paths->code.data + skip, paths->code.size - skip},
+			      paths->mode, &paths->blocks, &block))
 		paths->failed = true;
 	return block;
 }
@@ -120,17 +156,24 @@ static struct pm_pt_block *extend(struct pm_pt_paths *paths, struct pm_pt_path *
 	return block && llabs(block->distance[1]) < DISTANCE_LIMIT ? block : NULL;
 }
 
-bool pm_pt_paths_build(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
-		       struct pm_pt_path *path)
+bool pm_pt_paths_fetch(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
+		       struct pm_pt_path pair[2])
 {
+	if (pair[1].ip == ip && pair[1].key == (paths->view | bits)) {
+		PM_SWAP(pair[0], pair[1]);
+		return true;
+	}
 	struct pm_pt_block *block = pm_pt_paths_block(paths, ip), *caller = NULL;
 
 	if (!block || !fits(block, bits, false))
 		return false;
-	*path = (struct pm_pt_path){
+	struct pm_pt_path path = {
 		.ip = ip, .first = block, .key = paths->view | bits, .bits_left = bits};
+
 	do
-		block = extend(paths, path, block, &caller);
-	while (block && fits(block, path->bits_left, caller));
+		block = extend(paths, &path, block, &caller);
+	while (block && fits(block, path.bits_left, caller));
+	pair[1] = pair[0];
+	pair[0] = path;
 	return true;
 }

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "itrace/pt/chunk.h"
 
-#define PM_PT_PATH_CACHE_BITS 15
+#define PM_PT_PATH_PAIR_BITS 15
 #define PM_PT_NO_BITS 1 /* a TNT value with only its leading 1 */
 
 /* What a path leaves to its caller. */
@@ -28,9 +28,10 @@ struct pm_pt_path {
 	uint8_t effects;
 };
 
-/* All zeros, but for the setup, is empty. */
+/* All zeros before pm_pt_paths_open(). */
 struct pm_pt_paths {
-	_Alignas(64) struct pm_pt_path cache[1 << PM_PT_PATH_CACHE_BITS];
+	/* Two paths with the same hash share a cache line, the later used first. */
+	struct pm_pt_path (*cache)[2];
 	const struct pm_pt_setup *setup;
 	struct pm_arena blocks;
 	const struct pm_context *context;
@@ -39,8 +40,15 @@ struct pm_pt_paths {
 	uint64_t epoch;
 	const struct pm_map *map;	 /* of the last look-up */
 	const struct pm_binary *missing; /* if that found a map without code */
-	bool failed;			 /* memory ran out */
+	uint64_t code_start; /* the address of some code of that map, which is at hand */
+	struct pm_bytes code;
+	bool failed; /* memory ran out */
+	PM_CACHE_PADDING;
 };
+
+/* Does nothing the second time. False means no memory. */
+bool pm_pt_paths_open(struct pm_pt_paths *paths, const struct pm_pt_setup *setup);
+void pm_pt_paths_free(struct pm_pt_paths *paths);
 
 void pm_pt_paths_set_view(struct pm_pt_paths *paths, const struct pm_context *context,
 			  enum pm_pt_mode mode);
@@ -48,9 +56,9 @@ void pm_pt_paths_set_view(struct pm_pt_paths *paths, const struct pm_context *co
 /* NULL if there is no code at the address. */
 struct pm_pt_block *pm_pt_paths_block(struct pm_pt_paths *paths, uint64_t ip);
 
-/* Fails if there is no code, or if the first block does not fit the bits. */
-bool pm_pt_paths_build(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
-		       struct pm_pt_path *path);
+/* Makes the path the first of the pair. Fails if there is no code, or it does not fit the bits. */
+bool pm_pt_paths_fetch(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
+		       struct pm_pt_path pair[2]);
 
 /* `bits` are at most six. With none, the path leads towards a branch that takes a TIP. */
 PM_INLINE const struct pm_pt_path *pm_pt_paths_find(struct pm_pt_paths *paths, uint64_t ip,
@@ -58,11 +66,11 @@ PM_INLINE const struct pm_pt_path *pm_pt_paths_find(struct pm_pt_paths *paths, u
 {
 	uint32_t key = paths->view | bits;
 	uint32_t hash = (uint32_t)ip * UINT32_C(0x9e3779b1) + key * UINT32_C(0x85ebca6b);
-	struct pm_pt_path *path = &paths->cache[hash >> (32 - PM_PT_PATH_CACHE_BITS)];
+	struct pm_pt_path *path = paths->cache[hash >> (32 - PM_PT_PATH_PAIR_BITS)];
 
 	if (PM_LIKELY(path->ip == ip && path->key == key))
 		return path;
-	return pm_pt_paths_build(paths, ip, bits, path) ? path : NULL;
+	return pm_pt_paths_fetch(paths, ip, bits, path) ? path : NULL;
 }
 
 /* Removes the oldest bit of a TNT value that has one. */

@@ -334,7 +334,7 @@ void pm_pt_replay_start(struct pm_pt_chunk *chunk)
 	at->now = at->settled = chunk->first_time;
 	at->written = NEVER;
 	at->last_due = chunk->last_due;
-	chunk->writer.origin.time = 0;
+	chunk->writer.origin.time = chunk->setup->trace->timeless ? 0 : chunk->instant;
 	find_next_due(chunk);
 }
 
