@@ -19,6 +19,9 @@ enum {
 #define SUMMARY_COUNT (PPROF + 1)
 #define OPTION_FILE 0x100
 
+/* Compilers want counts and not time. With a prime period, no loop is always met at one place. */
+#define ITRACE_FOR_COMPILERS "i10007il"
+
 struct options {
 	const char *paths[FILE_COUNT];
 	bool for_people, for_compilers;
@@ -128,8 +131,8 @@ static struct pm_error *plan(struct cli_session *session, void *parsed)
 	if (!options->for_compilers)
 		return cli_itrace_plan(session, CLI_ITRACE_FOR_STACKS);
 	PM_TRY(plan_compiler_profiles(session, options));
-	return cli_itrace_plan(session,
-			       options->for_people ? CLI_ITRACE_FOR_STACKS "l" : "i100usl");
+	return cli_itrace_plan(session, options->for_people ? ITRACE_FOR_COMPILERS "g"
+							    : ITRACE_FOR_COMPILERS);
 }
 
 static void summarize(struct cli_session *session, void *parsed, PM_UNUSED const char *input_name)

@@ -78,6 +78,10 @@ def convert(perfmill, program, build):
     return run
 
 
+def sorted_lines(path):
+    return sorted(Path(path).read_text().splitlines())
+
+
 def blocks(text):
     lines, found = text.split(), []
     while lines:
@@ -97,8 +101,9 @@ def test_autofdo(convert, program, tool):
         tool("create_gcov")(f"--binary={program.path}", f"--profile={profile}", "--gcov=out.gcov",
                             f"--profiler={profiler}", "--gcov_version=1")
         return tool("dump_gcov")("--gcov_version=1", "out.gcov").stdout
-    assert gcov("ours", "text") == gcov("perf.data", "perf")
-    assert re.search(r"count_steps total:[1-9].*next_number total:[1-9]", gcov("ours", "text"), re.S)
+    dump = gcov("ours", "text")
+    assert dump == gcov("perf.data", "perf")
+    assert re.search(r"count_steps total:[1-9].*next_number total:[1-9]", dump, re.S)
 
 
 @pytest.mark.parametrize("program", LAYOUTS, indirect=True)
@@ -106,7 +111,8 @@ def test_profgen(convert, program, tool, perf):
     ours = convert("--to-profgen")
 
     def profgen(*options):
-        tool("llvm-profgen-19")(f"--binary={program.path}", "--output=out", "--format=text", *options)
+        tool("llvm-profgen-19")(f"--binary={program.path}", "--output=out", "--format=text",
+                                *options)
         return Path("out").read_text()
     assert blocks(ours) == blocks(profgen("--perfdata=perf.data", "--skip-symbolization"))
     symbolized = profgen("--unsymbolized-profile=ours")
@@ -120,7 +126,7 @@ def test_bolt(convert, program, tool, perf):
 
     def perf2bolt(*options):
         tool(PERF2BOLT)(program.path, "-o", "out", *options)
-        return sorted(Path("out").read_text().splitlines())
+        return sorted_lines("out")
     ours = perf2bolt("-pa", "-p", "ours")
     [(offset, address, _)] = program.segments
     if address == offset or not program.base:
@@ -136,7 +142,7 @@ def test_straight_from_an_intel_pt_trace(perfmill, perf, tool, synthesized):  # 
 
     tool(PERF2BOLT)(binary, "-pa", "-p", "bolt", "-o", "ours")
     tool(PERF2BOLT)(binary, "-p", trace, sampling, "-o", "theirs")
-    assert sorted(Path("ours").read_text().split("\n")) == sorted(Path("theirs").read_text().split("\n"))
+    assert sorted_lines("ours") == sorted_lines("theirs") != []
 
     Path("script").write_text(
         perf("script", "-i", trace, sampling, "--show-mmap-events", "-F", "ip,brstack").stdout)
@@ -145,8 +151,8 @@ def test_straight_from_an_intel_pt_trace(perfmill, perf, tool, synthesized):  # 
     assert blocks(Path("profgen").read_text()) == blocks(Path("theirs").read_text())
 
     perfmill("inject", "-i", trace, "-o", "samples", sampling, "--strip")
-    tool("sample_merger")(f"--binary={binary}", "--profile=samples", "--output_file=theirs")
-    assert blocks(Path("autofdo").read_text()) == blocks(Path("theirs").read_text())[:3]
+    tool("sample_merger")(f"--binary={binary}", "--profile=samples", "--output_file=merged")
+    assert blocks(Path("autofdo").read_text()) == blocks(Path("merged").read_text())[:3]
 
 
 def test_a_trace_needs_no_options(perfmill, synthesized):  # noqa: F811
@@ -172,7 +178,8 @@ def test_inputs_are_merged_by_build_id(perfmill, program, build):
 
 def test_what_would_give_a_wrong_profile_is_refused(perfmill, program, build, tool):
     def refusal(recording, binary=program.path):
-        return perfmill.fails("convert", "-i", build(recording), "--to-bolt=out", "--binary", binary)
+        return perfmill.fails("convert", "-i", build(recording), "--to-bolt=out",
+                              "--binary", binary)
 
     Path("other").mkdir()
     rebuilt = compile_program(tool("gcc"), "collatz", "-O2", output="other/collatz")

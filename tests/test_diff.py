@@ -69,7 +69,18 @@ def test_functions_match_across_builds(perfmill, tool, build):
         build(recording, name=f"{name}.data")
     [event] = json.loads(perfmill("diff", "--json", "slow.data", "fast.data").stdout)["events"]
     assert [(row["name"], row["self"]["change"], row["inclusive"]["change"])
-            for row in event["functions"]] == [("next_number", -700, -700), ("count_steps", 0, -700)]
+            for row in event["functions"]] == [
+        ("next_number", -700, -700), ("count_steps", 0, -700)]
+
+
+def test_a_program_that_is_rebuilt_in_place(perfmill, perf, can_record, tool):
+    source = Path(__file__).parents[1] / "bench/workload.c"
+    for flags, steps in (("-O0", 1500), ("-O1", 500)):
+        tool("gcc")(flags, "-pthread", source, "-o", "workload")
+        perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "./workload", "callchains", steps)
+    [event] = json.loads(perfmill("diff", "--json").stdout)["events"]
+    top = event["functions"][0]
+    assert top["name"] == "hash_block" and top["self"]["before"] > top["self"]["after"] > 0
 
 
 def test_each_common_event_has_its_own_table(perfmill, build):
@@ -77,8 +88,9 @@ def test_each_common_event_has_its_own_table(perfmill, build):
                       sample event=0 period=9\nsample event=1 period=1\nsample event=2""", "a")
     after = build("event page-faults\nevent cycles:P\nsample event=1 period=5", "b")
     result = perfmill("diff", "--json", before, after)
-    assert [(event["name"], event["total"]["change"]) for event in json.loads(result.stdout)["events"]
-            ] == [("cycles:ppp", -4), ("page-faults", -1)]
+    events = json.loads(result.stdout)["events"]
+    assert [(event["name"], event["total"]["change"]) for event in events] == [
+        ("cycles:ppp", -4), ("page-faults", -1)]
     assert "branches is left out" in result.stderr
     assert "no event in common" in perfmill.fails("diff", after, build("event cycles:u\nsample"))
 
@@ -94,5 +106,6 @@ def test_the_picture_colours_by_change(perfmill, pair):
 
 def test_it_takes_two_recordings(perfmill, pair):
     assert "two recordings" in perfmill.fails("diff", "perf.data")
-    assert "absent.data" in perfmill.fails("diff", "perf.data", "absent.data", "--to-flamegraph=out")
+    assert "absent.data" in perfmill.fails("diff", "perf.data", "absent.data",
+                                           "--to-flamegraph=out")
     assert not Path("out").exists()

@@ -112,7 +112,9 @@ def test_widths_and_the_table_follow_the_weights(page):
 
 def test_the_mouse_describes_and_zooms(page):
     page.point(0.3, 3).perform()
-    assert page.text("#tooltip").startswith("parse60.0 ms, 60.0% of all\nself 0")
+    assert page.text("#tooltip").startswith("parse60.0 ms, 60.0% of all\n")
+    page.point(0.5, 4).perform()
+    assert "self 20.0 ms" in page.text("#tooltip")
     page.point(0.3, 3).click().perform()
     assert page.rows()[2:] == [{"main": 100}, {"parse": 100}, {"malloc": 67, "parse": 33}]
     page.find("#reset").click()
@@ -182,7 +184,8 @@ def test_names_stay_text(show, tmp_path):
 
 def test_long_names_lose_their_least_telling_parts(page):
     name = "std::vector<std::pair<int, int>, alloc>::push_back"
-    assert [page.run("return shorten(...arguments)", name, room) for room in (60, 30, 20, 9, 5)] == [
+    rooms = (60, 30, 20, 9, 5)
+    assert [page.run("return shorten(...arguments)", name, room) for room in rooms] == [
         name, "std::vector‹…›::push_back", "vector‹…›::push_back", "push_back", "push…"]
 
 

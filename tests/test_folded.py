@@ -117,7 +117,8 @@ def test_different_events_are_never_summed(perfmill, folded, tmp_path):
 
 @pytest.mark.parametrize("first, second, total", [
     ("cpu_core/cycles/P", "cpu_atom/cycles/P", 3), ("cpu_core/cycles:u/", "cpu_atom/cycles:u/", 3),
-    ("cpu_core/cycles/", "cpu_atom/instructions/", 1), ("cpu_core/cycles/u", "cpu_atom/cycles/k", 1),
+    ("cpu_core/cycles/", "cpu_atom/instructions/", 1),
+    ("cpu_core/cycles/u", "cpu_atom/cycles/k", 1),
     ("cycles", "cycles", 1), ("uncore_0/reads/", "uncore_1/reads/", 1)])
 def test_only_the_core_types_of_one_event_are_summed(folded, tmp_path, first, second, total):
     stacks = NamedStacks(tmp_path, f"event {first}\nevent {second}")
@@ -185,7 +186,8 @@ def test_an_existing_file_needs_force(perfmill, stacks):
     Path("out").write_text("precious")
     assert "out" in perfmill.fails("convert", "--to-folded", "out")
     assert Path("out").read_text() == "precious"
-    assert "Wrote out (4 samples of cpu-clock)" in perfmill("convert", "--to-folded=out", "-f").stderr
+    result = perfmill("convert", "--to-folded=out", "-f")
+    assert "Wrote out (4 samples of cpu-clock)" in result.stderr
 
 
 def test_the_short_form_needs_no_options(perfmill, stacks):
@@ -245,6 +247,7 @@ def test_stacks_equal_those_of_perf_script(perfmill, perf, record, tool, call_gr
         period, *frames = sample.split("\n")
         expected[from_the_workload(line.split()[1] for line in reversed(frames))] += int(period)
     found = Counter()
-    for stack, weight in parse_folded(perfmill("convert", "-i", path, "--to-folded=-").stdout).items():
+    text = perfmill("convert", "-i", path, "--to-folded=-").stdout
+    for stack, weight in parse_folded(text).items():
         found[from_the_workload(stack.split(";"))] += weight
     assert found == expected and len(found) > 10

@@ -107,11 +107,13 @@ def test_known_sleeps(perfmill, record, tool, perf):
     program = compile_program(tool("gcc"), "waits", "-O0", "-pthread").path
     path = record("-e", "sched:sched_switch", "--switch-events", "--call-graph", "dwarf", "--",
                   "sh", "-c", f"exec {program} >slept")
-    stacks = parse_folded(perfmill("convert", "-i", path, "--weight=off-cpu", "--to-folded=-").stdout)
+    stacks = parse_folded(
+        perfmill("convert", "-i", path, "--weight=off-cpu", "--to-folded=-").stdout)
     with open("slept") as lines:
         slept = {name: int(time) for name, time in map(str.split, lines)}
     for name, asked in (("one_long_wait", 300e6), ("many_short_waits", 40e6)):
-        waited = sum(time for stack, time in stacks.items() if name in stack and "nanosleep" in stack)
+        waited = sum(time for stack, time in stacks.items()
+                     if name in stack and "nanosleep" in stack)
         assert 0.9 * asked < waited <= slept[name]
 
     without_returns = record("-e", "sched:sched_switch", "-g", "true", name="without.data")

@@ -74,7 +74,8 @@ def test_lines_inlines_and_one_mapping_for_each_build_id(perfmill, pprof, tool, 
         (str(binary.path), binary.build_id), ("/lib/libgone.so", "")]
     assert f"{0x555500000000 + after_call - 1:#x} M=1 main" in raw
     lines = flat_and_cumulative(pprof("-top", "-lines", "-symbolize=none", "out"))
-    assert {re.sub("/.*/", "", name): sums for name, sums in lines.items() if "gone" not in name} == {
+    del lines["[libgone.so]"]
+    assert {re.sub("/.*/", "", name): sums for name, sums in lines.items()} == {
         "next_number collatz.c:8 (inline)": (20, 20), "count_steps collatz.c:20": (0, 20),
         "main collatz.c:34": (0, 20)}
     # With the addresses and mappings alone, pprof finds the same lines.

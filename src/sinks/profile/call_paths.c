@@ -160,19 +160,13 @@ static struct pm_error *make_labels(struct labeller *self)
 	return NULL;
 }
 
-static void spell_location(struct labeller *self, uint32_t index)
-{
-	const struct pm_profile_location *location = &self->profile->locations.items[index];
-
-	for (size_t i = location->frame_count; i-- > 0;)
-		pm_buffer_u32(&self->key, self->of_function[location->frames[i].function], false);
-}
-
 static struct pm_error *spell_locations(struct labeller *self)
 {
-	for (size_t i = 0; i < self->profile->locations.count; i++) {
+	pm_vector_each(location, &self->profile->locations) {
 		self->key.size = 0;
-		spell_location(self, i);
+		for (size_t i = location->frame_count; i-- > 0;)
+			pm_buffer_u32(&self->key, self->of_function[location->frames[i].function],
+				      false);
 
 		const struct pm_atom *atom =
 			pm_intern(&self->spellings, pm_buffer_view(&self->key));
@@ -191,10 +185,12 @@ static struct pm_error *find_path(struct labeller *self, const struct pm_profile
 		pm_buffer_u32(&self->key, self->of_thread[stack->thread], false);
 	if (stack->is_cut)
 		pm_buffer_u32(&self->key, self->truncated, false);
-	for (size_t i = stack->depth; i-- > 0;)
-		pm_buffer_bytes(
-			&self->key,
-			pm_atom_bytes(self->of_location.items[pm_profile_stack_at(stack, i)]));
+	for (size_t i = stack->depth; i-- > 0;) {
+		const struct pm_atom *labels =
+			self->of_location.items[pm_profile_stack_at(stack, i)];
+
+		pm_buffer_bytes(&self->key, pm_atom_bytes(labels));
+	}
 	if (!self->key.size)
 		pm_buffer_u32(&self->key, self->hidden, false);
 

@@ -140,17 +140,17 @@ static bool reaches_limit(const struct pm_tally *tally, const struct pm_sample *
 			  const struct pm_stack *stack)
 {
 	unsigned kernel_limit = sample->event->attr.sample_max_stack ?: KERNEL_DEFAULT_MAX_STACK;
+	bool is_full = stack->count == tally->max_stack;
 
-	if (PM_LIKELY(stack->count != kernel_limit && stack->count != tally->max_stack) ||
-	    stack->is_ip_only)
+	if (PM_LIKELY(sample->callchain.count < kernel_limit && !is_full))
 		return false;
 	if (stack->frames[stack->count - 1].is_unwound)
-		return stack->count == tally->max_stack;
+		return is_full;
 
 	size_t addresses = 0;
 	for (size_t i = 0; i < sample->callchain.count; i++)
 		addresses += pm_word_at(sample->callchain, i) < PM_CHAIN_MARKER_FIRST;
-	return addresses > stack->count || addresses == kernel_limit;
+	return addresses == kernel_limit || (is_full && addresses > stack->count);
 }
 
 /*

@@ -33,7 +33,8 @@ function describeFrame(frame) {
     lines[0] += `, ${share(frame.weight, graph.zoomed.weight)} of the zoom`;
   }
   if (frame.label.module) {
-    if (!isPressed('reverse')) lines.push(`self ${describeWeight(frame.self)}`);
+    const hasSelf = !isPressed('reverse') && frame.self.some(Boolean);
+    if (hasSelf) lines.push(`self ${describeWeight(frame.self)}`);
     lines.push(frame.label.module + (frame.label.isInlined ? ', inlined' : ''));
   }
   return lines;

@@ -157,17 +157,27 @@ class Frame {
   }
 }
 
+const namesWithoutArguments = new Map();
+
+function withoutTemplateArguments(name) {
+  if (!namesWithoutArguments.has(name)) {
+    let text = name.slice(0, 4096);
+    for (let last = null; text !== last;) {
+      last = text;
+      text = text.replace(/([\w:] ?)<[^<>]*>/g, '$1‹…›');
+    }
+    namesWithoutArguments.set(name, text);
+  }
+  return namesWithoutArguments.get(name);
+}
+
 // Fits a name into `room` characters. Template arguments go first, and then the outer scopes.
 function shorten(name, room) {
   if (name.length <= room) return name;
-  let text = name.slice(0, 4096);
-  let last;
-  do {
-    last = text;
-    text = text.replace(/([\w:] ?)<[^<>]*>/g, '$1‹…›');
-  } while (text !== last);
+  let text = withoutTemplateArguments(name);
   while (text.length > room && /^[^ ]+?::./.test(text)) text = text.slice(text.indexOf('::') + 2);
-  return text.length > room ? `${text.slice(0, room - 1).toWellFormed()}…` : text;
+  if (text.length <= room) return text;
+  return `${text.slice(0, room - 1).replace(/[\ud800-\udbff]$/, '')}…`; // no half characters
 }
 
 function formatWeight(weight, unit) {
