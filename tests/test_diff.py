@@ -77,7 +77,8 @@ def test_a_program_that_is_rebuilt_in_place(perfmill, perf, can_record, tool):
     source = Path(__file__).parents[1] / "bench/workload.c"
     for flags, steps in (("-O0", 1500), ("-O1", 500)):
         tool("gcc")(flags, "-pthread", source, "-o", "workload")
-        perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "./workload", "callchains", steps)
+        perf("record", "--no-bpf-event", "-o", "perf.data", "-e", "cpu-clock:u",
+             "./workload", "callchains", steps)
     [event] = json.loads(perfmill("diff", "--json").stdout)["events"]
     top = event["functions"][0]
     assert top["name"] == "hash_block" and top["self"]["before"] > top["self"]["after"] > 0
