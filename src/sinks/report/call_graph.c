@@ -21,10 +21,9 @@ static uint32_t next_place(const struct pm_graph_printer *printer, const struct 
 static void add_path(const struct pm_graph_printer *printer, branch *sum,
 		     const struct pm_path *path)
 {
-	const struct pm_profile *profile = printer->rows->view->profile;
-	const struct pm_profile_stack *stack = &profile->stacks.items[path->stack];
+	const struct pm_report_stack *stack = &printer->rows->members->stacks.items[path->stack];
 
-	sum->weight += pm_profile_weigh(profile, stack);
+	sum->weight += stack->weight;
 	sum->samples += stack->samples;
 	sum->path_count++;
 }
@@ -368,7 +367,7 @@ struct pm_error *pm_graph_print(struct pm_graph_printer *printer, const struct p
 		PM_TRY_ALLOC(printer->branch_by_place =
 				     calloc(rows->view->places.count, sizeof(uint32_t)));
 	for (size_t i = 0; i < root.path_count; i++)
-		root.samples += rows->view->profile->stacks.items[root.paths[i].stack].samples;
+		root.samples += rows->members->stacks.items[root.paths[i].stack].samples;
 	printer->row = row;
 	printer->total = rows->members->weight;
 	return style == PM_GRAPH_FLAT || style == PM_GRAPH_FOLDED ? put_leaves(printer, &root)

@@ -13,8 +13,8 @@ struct report {
 	const struct pm_monitor *monitor;
 	struct pm_event_catalog catalog;
 	uint64_t lost_samples;
-	struct pm_member *events; /* by the profile's index */
-	uint32_t *stacks;	  /* theirs, event after event */
+	struct pm_event_stacks *events; /* by the profile's index */
+	size_t event_count;
 };
 
 #define REPORT_OF(pointer) PM_CONTAINER_OF(pointer, struct report, listing.sink)
@@ -33,24 +33,6 @@ static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *bat
 		if (record->type == PM_RECORD_LOST_SAMPLES &&
 		    !(pm_record_misc(record) & PM_MISC_LOST_TO_BPF_FILTER))
 			REPORT_OF(sink)->lost_samples += pm_lost_decode(record);
-	return NULL;
-}
-
-static struct pm_error *sort_stacks_by_event(struct report *report)
-{
-	const struct pm_profile *profile = report->view.profile;
-	struct pm_member *events = report->events = calloc(profile->events.count, sizeof(*events));
-	uint32_t *end = report->stacks = calloc(profile->stacks.count, sizeof(*end));
-
-	PM_TRY_ALLOC(events && end);
-	pm_vector_each(stack, &profile->stacks)
-		events[stack->event].stack_count++;
-	for (size_t i = 0; i < profile->events.count; i++) {
-		events[i].event = i;
-		events[i].stacks = end += events[i].stack_count;
-	}
-	for (size_t i = profile->stacks.count; i-- > 0;)
-		*--events[profile->stacks.items[i].event].stacks = i;
 	return NULL;
 }
 
@@ -106,9 +88,12 @@ static struct pm_error *put_table(struct report *report, size_t first, size_t co
 	struct pm_rows rows = {.view = &report->view, .members = report->events + first};
 	struct pm_bytes group = {0};
 
-	for (size_t i = first; i < first + count; i++)
-		if (report->events[i].stack_count)
-			rows.members[rows.member_count++] = report->events[i];
+	for (size_t i = first; i < first + count; i++) {
+		if (report->events[i].samples) {
+			PM_SWAP(report->events[first + rows.member_count], report->events[i]);
+			rows.member_count++;
+		}
+	}
 	if (!rows.member_count)
 		return NULL;
 	if (count > 1) {
@@ -163,10 +148,12 @@ static struct pm_error *finish(struct pm_sink *sink)
 	view->caller_first = order ? order == PM_GRAPH_CALLER_FIRST : view->children;
 	PM_TRY(pm_view_build(view));
 	PM_TRY(pm_event_catalog_read(&report->catalog, report->header));
-	PM_TRY(sort_stacks_by_event(report));
+	PM_TRY_ALLOC(report->events = calloc(view->profile->events.count, sizeof(*report->events)));
+	report->event_count = view->profile->events.count;
+	PM_TRY(pm_report_stacks_sum(view, report->events));
 	if (!view->options->quiet)
 		put_preamble(report);
-	for (size_t first = 0, count; first < view->profile->events.count; first += count) {
+	for (size_t first = 0, count; first < report->event_count; first += count) {
 		count = shows_groups ? PM_MAX(report->catalog.groups[first].size, 1) : 1;
 		PM_TRY(put_table(report, first, count));
 	}
@@ -180,8 +167,9 @@ static void destroy(struct pm_sink *sink)
 	pm_buffer_free(&report->listing.text);
 	pm_view_free(&report->view);
 	pm_event_catalog_free(&report->catalog);
+	for (size_t i = 0; i < report->event_count; i++)
+		pm_vector_free(&report->events[i].stacks);
 	free(report->events);
-	free(report->stacks);
 	free(report);
 }
 

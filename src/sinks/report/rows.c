@@ -81,13 +81,12 @@ static struct pm_error *pass_through(struct builder *builder, struct pm_row *row
 				     struct pm_path path)
 {
 	struct pm_rows *rows = builder->rows;
-	const struct pm_profile *profile = rows->view->profile;
+	const struct pm_report_stack *stack = &rows->members[member].stacks.items[path.stack];
 
-	if (row->last_stack == path.stack + 1)
+	if (row->last_stack == stack)
 		return NULL;
-	row->last_stack = path.stack + 1;
-	rows->sums.items[row->index * rows->member_count + member].with_children +=
-		pm_profile_weigh(profile, &profile->stacks.items[path.stack]);
+	row->last_stack = stack;
+	rows->sums.items[row->index * rows->member_count + member].with_children += stack->weight;
 	if (path.next >= path.end)
 		return NULL;
 	row->depth = PM_MAX(row->depth, path.end - path.next);
@@ -100,18 +99,11 @@ static struct pm_error *add_stack(struct builder *builder, size_t member, uint32
 {
 	struct pm_rows *rows = builder->rows;
 	const struct pm_view *view = rows->view;
-	const struct pm_profile_stack *stack = &view->profile->stacks.items[index];
-	uint64_t weight = pm_profile_weigh(view->profile, stack);
-	bool is_selected = pm_view_selects(view, stack);
+	const struct pm_report_stack *summed = &rows->members[member].stacks.items[index];
+	const struct pm_profile_stack *stack = summed->example;
 	struct pm_path path = {.stack = index};
 	struct pm_row *row;
 
-	if (is_selected || !view->options->relative) {
-		rows->members[member].weight += weight;
-		rows->members[member].samples += stack->samples;
-	}
-	if (!is_selected)
-		return NULL;
 	PM_TRY(list_places(builder, stack));
 	if (rows->has_graphs && member == 0)
 		PM_TRY(add_frames(builder, &path));
@@ -119,8 +111,8 @@ static struct pm_error *add_stack(struct builder *builder, size_t member, uint32
 
 	struct pm_sums *sums = &rows->sums.items[row->index * rows->member_count + member];
 
-	sums->weight += weight;
-	sums->samples += stack->samples;
+	sums->weight += summed->weight;
+	sums->samples += summed->samples;
 	PM_TRY(pass_through(builder, row, member, path));
 	for (size_t i = 0; view->children && i < builder->places.count; i++, path.next++) {
 		PM_TRY(find_row(builder, stack->thread, builder->places.items[i], &row));
@@ -247,8 +239,8 @@ struct pm_error *pm_rows_build(struct pm_rows *rows)
 	PM_AUTO(free_builder) struct builder builder = {.rows = rows};
 
 	for (size_t member = 0; member < rows->member_count; member++)
-		for (size_t i = 0; i < rows->members[member].stack_count; i++)
-			PM_TRY(add_stack(&builder, member, rows->members[member].stacks[i]));
+		for (size_t i = 0; i < rows->members[member].stacks.count; i++)
+			PM_TRY(add_stack(&builder, member, i));
 	PM_TRY(gather_paths(&builder));
 	return sort_rows(rows);
 }

@@ -1,7 +1,7 @@
 /* The rows of one table: the stacks of an event, or of a group of events, summed by sort key. */
 #pragma once
 
-#include "sinks/report/view.h"
+#include "sinks/report/stacks.h"
 
 struct pm_sums {
 	uint64_t weight, samples; /* of the stacks that end in a row */
@@ -11,29 +11,21 @@ struct pm_sums {
 /* The frames of a stack that a row's call graph shows, as a range of pm_rows.frames. */
 struct pm_path {
 	uint32_t next, end;
-	uint32_t stack;
+	uint32_t stack; /* of the first member */
 };
 
 struct pm_row {
 	uint32_t index; /* in order of first appearance */
 	uint32_t thread, place;
-	uint32_t last_stack; /* plus one, so that a recursive call counts once */
-	uint32_t depth;	     /* of the longest path */
+	const struct pm_report_stack *last_stack; /* so that a recursive call counts once */
+	uint32_t depth;				  /* of the longest path */
 	uint32_t first_path, path_count;
-};
-
-/* An event with samples. The first of a table has the call graphs. */
-struct pm_member {
-	uint32_t event;
-	uint32_t *stacks;
-	size_t stack_count;
-	uint64_t weight, samples; /* what its percentages are of */
 };
 
 /* Set the first four, and leave the rest as zeros. */
 struct pm_rows {
 	const struct pm_view *view;
-	struct pm_member *members;
+	const struct pm_event_stacks *members; /* those with samples; the first has the graphs */
 	size_t member_count;
 	bool has_graphs;
 
