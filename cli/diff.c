@@ -74,7 +74,8 @@ struct pm_error *cli_diff(struct cli_session *session, int argc, char **argv)
 {
 	struct options options = {
 		.session = session,
-		.output = {"-", {.format = &pm_diff_text_format, .compares = true}},
+		.output = {.path = "-",
+			   .summary = {.format = &pm_diff_text_format, .compares = true}},
 	};
 
 	cli_parse(session, &argp, &options, cli_profile_groups, 0, argc, argv);

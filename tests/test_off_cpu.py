@@ -94,7 +94,8 @@ def test_a_wait_whose_end_was_lost_is_left_out(perfmill, convert, tmp_path):
     assert "1 of 2 waits are left out" in result.stderr
 
 
-@pytest.mark.parametrize("events", ["event cpu-clock", WITH_RECORDS + ",freq",
+@pytest.mark.parametrize("events", ["event cpu-clock", "event sched:sched_switch",
+                                    WITH_RECORDS + ",freq",
                                     WITH_RECORDS.replace("period=1", "period=100"), SWITCH])
 def test_the_error_gives_the_record_command(perfmill, convert, tmp_path, events):
     stacks = NamedStacks(tmp_path, events)

@@ -271,7 +271,9 @@ static void destroy_stage(struct pm_stage *stage)
 
 static bool is_sched_switch(const struct pm_event *event)
 {
-	return event->tracepoint && strcmp(event->tracepoint->system, "sched") == 0 &&
+	if (!event->tracepoint)
+		return strcmp(event->name, "sched:sched_switch") == 0;
+	return strcmp(event->tracepoint->system, "sched") == 0 &&
 	       strcmp(event->tracepoint->name, "sched_switch") == 0;
 }
 
@@ -290,9 +292,12 @@ static struct pm_error *find_events(struct off_cpu_stage *self, const struct pm_
 				    "samples, and this recording has none; " RECIPE);
 
 	const struct pm_attr *attr = &self->event->attr;
-	self->prev_pid = pm_tracepoint_field(self->event->tracepoint, "prev_pid");
-	self->prev_state = pm_tracepoint_field(self->event->tracepoint, "prev_state");
-	self->next_pid = pm_tracepoint_field(self->event->tracepoint, "next_pid");
+	const struct pm_tracepoint *format = self->event->tracepoint;
+	if (format) {
+		self->prev_pid = pm_tracepoint_field(format, "prev_pid");
+		self->prev_state = pm_tracepoint_field(format, "prev_state");
+		self->next_pid = pm_tracepoint_field(format, "next_pid");
+	}
 	if ((attr->sample_type & needed) != needed || !self->prev_pid || !self->prev_state ||
 	    !self->next_pid)
 		return pm_error_new(PM_ERROR_USAGE,
