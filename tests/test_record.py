@@ -1,6 +1,7 @@
 """record, with the system's perf and with a stand-in whose end the tests choose."""
 
 import os
+import pty
 import shlex
 import shutil
 import signal
@@ -172,3 +173,17 @@ def test_without_perf(perfmill):
 def test_refusals_come_before_the_workload(perfmill, stand_in, options, message):
     assert message in perfmill.fails("record", *options, "true", env=stand_in())
     assert not Path("arguments").exists()
+
+
+def test_ctrl_c_on_a_terminal(perfmill, can_record):
+    ours, theirs = pty.openpty()
+    command = perfmill.argv(*RECORD, "-N", "sh", "-c", "touch started; exec sleep 60")
+    with subprocess.Popen(["setsid", "--ctty", *command], stdin=theirs, stdout=theirs,
+                          stderr=theirs) as process:
+        wait_for(Path("started").exists)
+        os.write(ours, b"\3")
+    os.close(ours)
+    os.close(theirs)
+    # perf ends as its workload does, and sends that a SIGTERM of its own.
+    assert process.returncode in (-signal.SIGINT, -signal.SIGTERM)
+    assert read("perf.data").container == "v3" and not Path("perf.data.partial").exists()

@@ -189,3 +189,12 @@ def test_archive_refusals(perfmill, build):
 @pytest.mark.native
 def test_libarchive_is_not_loaded_at_the_start(perfmill, tool):
     assert "libarchive" not in tool("ldd")(perfmill.command[-1]).stdout
+
+
+def test_jit_symbols_travel_and_an_archive_can_be_packed_again(perfmill, build):
+    Path("root/tmp").mkdir(parents=True)
+    Path("root/tmp/perf-100.map").write_text("1000 100 compiled_function\n")
+    path = build("mmap2 start=0x1000 len=0x1000 file=//anon\nsample ip=0x1010")
+    perfmill("archive", "--symfs=root", "-i", path, "-o", "first.tar.zst")
+    perfmill("archive", "-i", unpack("first.tar.zst"), "-o", "second.tar.zst")
+    assert "compiled_function" in perfmill("script", "-i", unpack("second.tar.zst")).stdout
