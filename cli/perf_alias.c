@@ -65,8 +65,8 @@ static unsigned long count_attempt(void)
 
 void cli_become_perf(char **argv)
 {
-	const char *folders = getenv("PATH") ? getenv("PATH") : DEFAULT_PATH;
 	unsigned long to_skip = count_attempt();
+	const char *folders = getenv("PATH") ?: DEFAULT_PATH;
 	struct pm_buffer path = {0};
 
 	for (const char *folder = folders, *end = ":"; *end; folder = end + 1) {

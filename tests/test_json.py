@@ -30,7 +30,8 @@ def convert(perfmill):
 def test_samples(convert, tmp_path):
     stacks = NamedStacks(tmp_path)
     stacks.recording.mmap2(start=0x1000, len=0x1000, file="/none/lib.so")
-    stacks.sample("main", 9, time=5000, cpu=2, callchain=["user", stacks.address("main"), 0x1004, 8])
+    stacks.sample("main", 9, time=5000, cpu=2,
+                  callchain=["user", stacks.address("main"), 0x1004, 8])
     document, lines = convert(stacks.write("in"))
     task = {"timestamp": 5000, "pid": 100, "tid": 100, "cpu": 2, "comm": "app"}
     main = {"ip": "0x10008", "symbol": "main", "dso": "[JIT] tid 100"}
@@ -92,7 +93,8 @@ def test_batches_join_for_any_count_of_threads(convert, build):
 
 @pytest.mark.parametrize("option", ["--to-json", "--to-jsonl"])
 def test_files_are_safe(perfmill, build, option):
-    good, damaged = build("sample", "good"), build("sample\nraw 0900000000000200\nsample", "damaged")
+    good = build("sample", "good")
+    damaged = build("sample\nraw 0900000000000200\nsample", "damaged")
     Path("out").write_text("old")
     assert "--force" in perfmill.fails("convert", "-i", good, option, "out")
     assert "offset" in perfmill.fails("convert", "-f", "-i", damaged, option, "out")

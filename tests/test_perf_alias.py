@@ -103,8 +103,9 @@ def test_perf2bolt_lines(served, alias, build):
     assert served("script -F pid,brstack --itrace=bl")[0] == "      7 " + branches
     assert served("script -F pid,ip,brstack")[0] == "      7            400010" + branches
     assert served("script -F pid,event,ip")[0].split() == ["7", "cycles:", "400010"]
-    assert re.search("Samples for '.*' event do not have ADDR attribute set. Cannot print 'addr' "
-                     "field.", alias.fails("script", "-F", "pid,event,addr,ip", "-i", build(BRANCHES)))
+    assert re.search(
+        "Samples for '.*' event do not have ADDR attribute set. Cannot print 'addr' field.",
+        alias.fails("script", "-F", "pid,event,addr,ip", "-i", build(BRANCHES)))
     assert served("script -F pid,event,addr,ip", "event mem-loads sample=+addr\nsample ip=1 addr=2"
                   )[0].split() == ["100", "mem-loads:", "2", "1"]
     assert served("script --show-mmap-events --no-itrace")[0].endswith(MAPPING)
@@ -136,7 +137,8 @@ def test_stack_viewers(alias, tmp_path, words, head):
     stacks = NamedStacks(tmp_path)
     stacks.sample("main parse")
     stacks.write("perf.data")
-    frames = "".join(rf"\t +[0-9a-f]+ {name}\+0x8 \(/tmp/perf-100.map\)\n" for name in ("parse", "main"))
+    frames = "".join(rf"\t +[0-9a-f]+ {name}\+0x8 \(/tmp/perf-100.map\)\n"
+                     for name in ("parse", "main"))
     assert re.fullmatch(rf"{head}\n{frames}\n", alias(*words.split(), "--symfs=.").stdout)
 
 

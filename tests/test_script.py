@@ -33,7 +33,8 @@ def stacks(tmp_path):
 
 
 @pytest.mark.parametrize("container, compress, big_endian", [
-    ("v2", 0, False), ("v2", 2, True), ("v3", 0, False), ("pipe", 1, True), ("directory", 0, False)])
+    ("v2", 0, False), ("v2", 2, True), ("v3", 0, False), ("pipe", 1, True),
+    ("directory", 0, False)])
 def test_default_lines(script, container, compress, big_endian):
     assert script(TWO_EVENTS, container=container, compress=compress, big_endian=big_endian) == [
         "            gzip       7 [003]    12.000345:        250 cpu-clock:              1010"
@@ -160,8 +161,8 @@ def test_counts(script):
     recording = Recording("event task-clock\nfeature stat")
     recording.record("thread_map", u64=[1, 42, 0, 0])
     recording.record("cpu_map", hex=struct.pack("<4H", 2, 0, 4, 5))
-    for cpu_index in (1, 0):
-        recording.record("stat", hex=struct.pack("<QIIQQQ", 1001, cpu_index, 0, 70 + cpu_index, 8, 9))
+    for cpu in (1, 0):
+        recording.record("stat", hex=struct.pack("<QII3Q", 1001, cpu, 0, 70 + cpu, 8, 9))
     recording.record("stat_round", u64=[0, 1234])
     assert [line.split() for line in script(recording)] == [
         "CPU THREAD VAL ENA RUN TIME EVENT".split(),
@@ -172,8 +173,8 @@ def test_recorded_text_cannot_forge_a_line_or_drive_a_terminal(perfmill, tmp_pat
     text = "a\x1b[2J\nb\r\u202e\x9b"
     stacks = NamedStacks(tmp_path, "", comm=text[:7])
     recording = stacks.recording
-    recording.tracepoint("a:b\x1b", fields="__data_loc char[] s; int c", sample="+raw,callchain,cgroup",
-                         print=r'"\n%s%c", __get_str(s), REC->c')
+    recording.tracepoint("a:b\x1b", fields="__data_loc char[] s; int c",
+                         sample="+raw,callchain,cgroup", print=r'"\n%s%c", __get_str(s), REC->c')
     recording.mmap2(start=0x1000, len=0x1000, file="/" + text)
     recording.record("cgroup", u64=1, text=text)
     recording.record("ksymbol", u64=1 << 63, hex="1000000001000000", text=text)
@@ -216,7 +217,8 @@ def test_numbers_of_every_length(script):
 
 
 def test_memory_does_not_follow_the_count_of_places(peak_mib, build):
-    recording = Recording("event page-faults sample=+addr\nmmap2 start=0x1000 len=0x9000000 file=/a")
+    recording = Recording("event page-faults sample=+addr")
+    recording.mmap2(start=0x1000, len=2**30, file="/none")
     for start in range(0, 1500000, 10000):
         recording.bulk("sample", 10000, time=range(10**9 + start, 10**18),
                        addr=range(0x1000 + start, 10**18))

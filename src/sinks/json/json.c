@@ -42,8 +42,8 @@ static struct pm_error *keep(struct json_sink *json, const char *before, struct 
 	return NULL;
 }
 
-/* The field's name, with "field_" before it as often as it takes to be new. */
-static struct pm_error *claim_key(struct pm_interner *taken, const char *name, struct pm_bytes *key)
+/* The field's name, with "field_" before it as often as it takes to be new. NULL is no memory. */
+static const struct pm_atom *claim_key(struct pm_interner *taken, const char *name)
 {
 	PM_AUTO(pm_buffer_free) struct pm_buffer candidate = {0};
 	size_t prefixes = 0;
@@ -53,13 +53,11 @@ static struct pm_error *claim_key(struct pm_interner *taken, const char *name, s
 		for (size_t i = 0; i < prefixes; i++)
 			pm_buffer_text(&candidate, "field_");
 		pm_buffer_escaped(&candidate, pm_bytes_of(name));
-		PM_TRY(pm_buffer_check(&candidate));
+		if (candidate.failed)
+			return NULL;
 		prefixes++;
 	} while (pm_interner_find(taken, pm_buffer_view(&candidate)));
-	struct pm_atom *claimed = pm_intern(taken, pm_buffer_view(&candidate));
-	PM_TRY_ALLOC(claimed);
-	*key = pm_atom_bytes(claimed);
-	return NULL;
+	return pm_intern(taken, pm_buffer_view(&candidate));
 }
 
 static struct pm_error *make_keys(struct json_sink *json, const struct pm_tracepoint *tracepoint,
@@ -76,10 +74,10 @@ static struct pm_error *make_keys(struct json_sink *json, const struct pm_tracep
 		const char *before = is_document		    ? ",\n\t\t\t"
 				     : i > tracepoint->common_count ? ","
 								    : "";
-		struct pm_bytes key;
+		const struct pm_atom *key = claim_key(&taken, tracepoint->fields[i].name);
 
-		PM_TRY(claim_key(&taken, tracepoint->fields[i].name, &key));
-		PM_TRY(keep(json, before, key, is_document ? ": " : ":", &keys[i]));
+		PM_TRY_ALLOC(key);
+		PM_TRY(keep(json, before, pm_atom_bytes(key), is_document ? ": " : ":", &keys[i]));
 	}
 	return NULL;
 }
@@ -179,7 +177,7 @@ struct pm_error *pm_json_sink_create(enum pm_json_dialect dialect, const char *p
 					       .finish = finish,
 					       .publish = pm_text_sink_publish,
 					       .destroy = destroy};
-	struct json_sink *json = pm_text_allocate(1, sizeof(*json));
+	struct json_sink *json = calloc(1, sizeof(*json));
 
 	PM_TRY_ALLOC(json);
 	json->text.sink = (struct pm_sink){.ops = &ops, .needs = PM_TEXT_NEEDS | PM_NEED_MAPS};

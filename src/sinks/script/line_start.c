@@ -58,7 +58,7 @@ static void print_task(struct pm_printer *printer, const struct pm_origin *origi
 		return;
 	}
 	render_task(printer, origin);
-	if (out->failed || out->size - start > sizeof(cached->text))
+	if (!at || out->failed || out->size - start > sizeof(cached->text))
 		return;
 	*cached = (struct pm_task_text){serial, style, origin->pid, origin->tid,
 					.size = out->size - start};

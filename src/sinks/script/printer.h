@@ -61,8 +61,10 @@ struct pm_script {
 	struct pm_script_slot *slots;
 	struct pm_task_text (*task_texts)[PM_TASK_TEXT_COUNT]; /* by worker */
 
+	PM_CACHE_PADDING;
+
 	/* The serial stage's own. */
-	_Alignas(PM_TEXT_ALIGNMENT) struct pm_carry carry;
+	struct pm_carry carry;
 	struct pm_table data_sources; /* some that the width is known to hold */
 	struct pm_table cgroups;
 	struct pm_interner cgroup_names;

@@ -329,7 +329,7 @@ struct pm_error *pm_script_sink_create(const struct pm_script_options *options, 
 					       .finish = pm_text_sink_finish,
 					       .publish = pm_text_sink_publish,
 					       .destroy = destroy};
-	struct pm_script *script = pm_text_allocate(1, sizeof(*script));
+	struct pm_script *script = calloc(1, sizeof(*script));
 
 	PM_TRY_ALLOC(script);
 	script->text.sink = (struct pm_sink){.ops = &ops, .needs = needs_of(options)};

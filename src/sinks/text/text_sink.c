@@ -9,14 +9,6 @@
 /* The most that a process without privileges may ask for by default. */
 #define PIPE_SIZE (1 << 20)
 
-void *pm_text_allocate(size_t count, size_t item_size)
-{
-	size_t size = PM_ROUND_UP(count * item_size, PM_TEXT_ALIGNMENT);
-	void *items = aligned_alloc(PM_TEXT_ALIGNMENT, size);
-
-	return items ? memset(items, 0, size) : NULL;
-}
-
 struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run)
 {
 	if (text->run)
@@ -26,9 +18,9 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 	text->appender = (struct pm_appender){.fd = text->output->fd, .name = text->output->name};
 	/* A larger pipe saves switches to its reader. On anything else this does nothing. */
 	fcntl(text->output->fd, F_SETPIPE_SZ, PIPE_SIZE);
-	PM_TRY_ALLOC(text->slots = pm_text_allocate(run->slots, sizeof(*text->slots)));
+	PM_TRY_ALLOC(text->slots = calloc(run->slots, sizeof(*text->slots)));
 	text->slot_count = run->slots;
-	PM_TRY_ALLOC(text->workers = pm_text_allocate(run->workers + 1, sizeof(*text->workers)));
+	PM_TRY_ALLOC(text->workers = calloc(run->workers + 1, sizeof(*text->workers)));
 	text->worker_count = run->workers + 1;
 	PM_TRY(pm_symbolizer_create(text->symbols, run->reader, &text->symbolizer));
 	for (size_t i = 0; i < text->worker_count; i++) {

@@ -10,18 +10,17 @@
 #define PM_TEXT_NEEDS \
 	(PM_NEED_COUNTER_DELTAS | PM_NEED_WHOLE_CHAINS | PM_NEED_TASKS | PM_NEED_PROMPTNESS)
 
-/* Apart in memory, so that threads share no cache line. */
-#define PM_TEXT_ALIGNMENT 128
-
 struct pm_text_worker {
-	_Alignas(PM_TEXT_ALIGNMENT) struct pm_resolver *resolver;
+	struct pm_resolver *resolver;
 	struct pm_site_cache cache;
 	struct pm_buffer scratch;
+	PM_CACHE_PADDING;
 };
 
 struct pm_text_slot {
-	_Alignas(PM_TEXT_ALIGNMENT) struct pm_buffer text;
+	struct pm_buffer text;
 	size_t samples; /* in the text, for a sink that counts them */
+	PM_CACHE_PADDING;
 };
 
 /* Embed it in the sink's own structure. It serves one run. */
@@ -40,9 +39,6 @@ struct pm_text_sink {
 	struct pm_trace_compiler trace_compiler;
 	uint64_t bytes_written;
 };
-
-/* `count` items of zeros at PM_TEXT_ALIGNMENT, or NULL. */
-void *pm_text_allocate(size_t count, size_t item_size);
 
 struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run);
 
