@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support import read
-from support.ptsynth import build_ptsynth, build_workload
+from support.ptsynth import build_ptsynth, build_workload, on_many_cpus
 
 pytestmark = pytest.mark.native
 
@@ -103,6 +103,20 @@ def test_the_output_is_the_same_for_any_number_of_threads(perfmill, synthesized,
     outputs = {perfmill("inject", "-i", synthesized(mode), "-o", "-", f"--itrace={letters}",
                         "--strip", "-j", threads).output for threads in (1, 2, 7)}
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("letters", ["c", "i2usl4"])
+def test_cpus_that_run_at_once_are_merged_by_time(perfmill, perf, build, synthesized, letters):
+    path = build(on_many_cpus(synthesized("thread"), 5))
+    options = ["--ns", "-F", "time,cpu,ip" + ",brstack" * ("l" in letters)]
+    perfmill("inject", "-i", path, "-o", "out", f"--itrace={letters}", "--strip")
+    times = [sample["time"] for sample in read("out").samples()]
+    assert times == sorted(times) != []
+    ours = perf("script", "-i", "out", *options).lines
+    theirs = perf("script", "-i", path, f"--itrace={letters}", *options).lines
+    for lines in (ours, theirs):  # CPUs take turns in no fixed order within one instant
+        lines.sort(key=lambda line: line.split()[0])
+    assert ours == theirs
 
 
 def test_a_stream_gives_the_same_samples(perfmill, synthesized):

@@ -255,6 +255,15 @@ def test_cpus_follow_their_tasks(perfmill, build, binary, switches, switch):
         for branch in run]
 
 
+def test_many_records_keep_their_places_among_the_samples(perfmill, traced):
+    path = traced("psb tsc=100 psbend mode64 pge=switch tsc=30001 tip=switch tsc=90000 pgd",
+                  terms="tsc", prepare=lambda recording: recording.bulk(
+                      "sample", 40000, event=1, pid=PID, time=range(2, 10**6, 2)))
+    perfmill("inject", "-i", path, "-o", "out", "--itrace=b")
+    assert [(sample["time"], sample["event"]) for sample in read("out").samples()] == sorted(
+        [(time, 1) for time in range(2, 80002, 2)] + [(100, 2), (30001, 2), (90000, 2)])
+
+
 def test_exec_changes_the_code_and_ends_the_calls(perfmill, traced):
     Path("other").write_bytes(OTHER.elf())
     path = traced("psb tsc=100 psbend mode64 pge=call2 tip=system pgd tsc=900 pge=start pgd",
@@ -397,8 +406,9 @@ def test_the_packets_of_a_real_trace_equal_libipts(perfmill, libipt, shared):
     assert "error" not in result.stdout + result.stderr
 
 
-def test_a_real_trace_has_perfs_tasks_and_times(perfmill, perf, shared):
-    arguments = (shared("intel-pt-4.14").path, "qi", "tid,time,ip", "-f")
+@pytest.mark.parametrize("letters", ["qi", "qx", "qp", "qqi"])
+def test_a_real_trace_has_perfs_tasks_and_times(perfmill, perf, shared, letters):
+    arguments = (shared("intel-pt-4.14").path, letters, "tid,time,ip", "-f")
     assert words(perfmill, *arguments) == words(perf, *arguments)
 
 

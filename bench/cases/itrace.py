@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Case, Input, cached, faster_than, memory_mib
+from harness import Case, Input, cached, faster_than, generated, memory_mib
 from support import ptsynth
 
 MEGABYTE = 10**6
 
 
 def small_program() -> list[str]:
-    return ["--per-cpu", "--", str(cached("pt-workload", ptsynth.build_workload)), "4"]
+    return ["--per-cpu", "--", str(cached("pt-workload", ptsynth.build_workload)), "2"]
 
 
 def compiler() -> list[str]:
@@ -78,3 +78,7 @@ def cases() -> Iterator[Case]:
         yield Case(f"itrace={letters}", trace("loops", small_program, 210),
                    f"inject -i {{input}} --itrace={letters} --strip -o -", limit=None,
                    targets=[memory_mib(100)])
+    busy = generated("pt-32-cpus",
+                     lambda: ptsynth.on_many_cpus(trace("compiler", compiler, 1).path, 32))
+    command = "inject -i {input} --itrace=i100usle --strip -o {output}"
+    yield Case("itrace=i100usle", busy, command, limit=None, targets=[memory_mib(100)])

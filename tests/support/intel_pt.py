@@ -87,7 +87,7 @@ def encode(text: str, labels: Mapping[str, int]) -> bytes:
     the compression of an address; without one it is the shortest.
     """
     data = bytearray()
-    last_ip = None
+    last_ip: int | None = None
     for word in text.split():
         name, _, value = word.partition("=")
         if name in _IP_HEADERS and value:

@@ -4,7 +4,9 @@ import struct
 import subprocess
 from pathlib import Path
 
+from .intel_pt import start_recording
 from .reader import read
+from .recording import Recording
 
 TOOLS = Path(__file__).resolve().parent.parent / "tools"
 WORKLOAD = TOOLS / "ptsynth" / "workload.c"
@@ -46,3 +48,18 @@ def oracle_maps(path: Path) -> list[str]:
         if Path(name).is_file():
             maps[start] = f"{start:x}:{size:x}:{offset:x}:{name}"
     return list(maps.values())
+
+
+def on_many_cpus(path: Path, count: int) -> Recording:
+    """The one thread of a recording, run by a process on each of `count` CPUs at once."""
+    recording = start_recording("tsc mtc", per_cpu=True, switches=2, mtc_period=3)
+    trace, maps = raw_traces(path)[0], [line.split(":") for line in oracle_maps(path)]
+    for cpu in range(count):
+        task = {"pid": 4200000 + cpu, "cpu": cpu, "time": 1 + cpu}
+        recording.comm(name="traced", **task)
+        for start, size, offset, name in maps:
+            recording.mmap2(start=int(start, 16), len=int(size, 16), pgoff=int(offset, 16),
+                            file=name, **task)
+        recording.switch(**task)
+        recording.auxtrace(hex=trace, reference=1, idx=cpu, cpu=cpu)
+    return recording

@@ -53,9 +53,13 @@ bool pm_pt_code_block(struct pm_pt_code *code, struct pm_bytes bytes, enum pm_pt
 		return false;
 	*block = found;
 	memcpy(block->lengths, lengths, found.count);
-	/* Two workers may add the same block. Either copy will do. */
-	while (!atomic_compare_exchange_weak(bucket, &first, block))
+	/* Another worker may be first. Walks rely on each other's links, so there is one copy. */
+	while (!atomic_compare_exchange_weak(bucket, &first, block)) {
+		*ret = find(first, bytes.data, mode);
+		if (*ret)
+			return true;
 		block->same_bucket = first;
+	}
 	*ret = block;
 	return true;
 }

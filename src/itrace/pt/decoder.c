@@ -1,6 +1,8 @@
 /* Keeps the workers busy with the chunks that will be needed next. chunk.h has the plan. */
 #include "itrace/pt/decoder.h"
 
+#include <assert.h>
+
 #include "itrace/pt/paths.h"
 #include "itrace/pt/stream.h"
 
@@ -169,6 +171,8 @@ static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, str
 	if (!queue->first)
 		PM_TRY(start_walk(self, index));
 	struct pm_pt_chunk *chunk = queue->first;
+
+	assert(chunk);
 
 	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
 	PM_TRY(start_walks(self));

@@ -223,7 +223,7 @@ static void take_fup(struct pm_pt_walker *walker, uint64_t ip)
 		pm_pt_step_to(walker, ip);
 	} else if (ip && !walker->setup->walks_code) {
 		walker->place.ip = ip;
-		if (!walker->bound_count && (stands_alone || walker->state != PM_PT_TRACING))
+		if (stands_alone || walker->state != PM_PT_TRACING)
 			mark_address(walker, ip);
 	}
 	for (size_t i = 0; i < walker->bound_count; i++) {
