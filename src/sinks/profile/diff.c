@@ -74,8 +74,8 @@ static struct pm_error *fill(struct table *self, const struct pm_profile_event *
 		&self->paths, self->summary, event - self->summary->profile->events.items);
 	size_t kept = 0;
 
-	PM_TRY_ALLOC(weights);
 	self->event = event;
+	PM_TRY_ALLOC(weights);
 	self->total = (struct pm_path_weight){0};
 	self->rows.count = 0;
 	pm_vector_each(label, &self->paths.labels)
