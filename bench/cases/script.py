@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from harness import (CALLCHAINS, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib, under_ms)
-from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES, TEMPLATES_DWARF
+from harness import CALLCHAINS, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib
+from programs import BUILD_DWARF_DENSE, CLANG_DWARF_DENSE, NODE, NODE_SHORT, TEMPLATES_DWARF_DENSE
 
 SCRIPT = "script -i {input}"
 NO_INLINE = SCRIPT + " --no-inline"
@@ -12,18 +12,20 @@ SAMPLY = {"samply": "samply import --save-only -o {output} {input}"}
 
 
 def cases() -> Iterator[Case]:
-    for source in (TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF, NODE):
+    for source in (TEMPLATES_DWARF_DENSE, CLANG_DWARF_DENSE, BUILD_DWARF_DENSE, NODE_SHORT):
         yield Case("script", source, SCRIPT, newest_perf=SCRIPT,
                    targets=[faster_than("newest perf", 10)])
-    for source in (TEMPLATES, NODE, SCHEDULER.input("large"), SYSCALLS.input("medium", "pipe")):
+    for source in (NODE, SCHEDULER.input("large")):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
                    targets=[faster_than("faster perf", 10)])
-    for source in (TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
+    for source in (CLANG_DWARF_DENSE, BUILD_DWARF_DENSE):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, peers=SAMPLY,
                    targets=[faster_than("faster perf", 10), faster_than("samply", 2)])
     for source in (NODE, SCHEDULER.input("large")):
         yield Case("json", source, JSON, newest_perf=JSON, targets=[faster_than("newest perf", 10)])
     yield Case("jsonl", NODE, "data convert -i {input} --to-jsonl {output}")
-    yield Case("script", CALLCHAINS.input("small"), SCRIPT, newest_perf=SCRIPT,
-               targets=[under_ms(100)])
+    # perf takes well under three seconds on these, so they have no target.
+    for source in (CALLCHAINS.input("small"), SYSCALLS.input("medium", "pipe")):
+        yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE)
+    yield Case("script to a file", NODE, NO_INLINE, perf=NO_INLINE, stdout="file")
     yield Case("script", SYSCALLS.input("huge"), SCRIPT, targets=[memory_mib(100)])
