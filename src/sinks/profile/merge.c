@@ -201,8 +201,11 @@ static struct pm_error *find_thread(struct pm_profile_builder *builder,
 		return NULL;
 
 	const struct pm_thread_key *key = (const void *)atom->text;
-	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL};
-	PM_TRY(keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
+	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL, NULL};
+	const char *comm = atom->text + sizeof(*key), *label = strchr(comm, '\0') + 1;
+	PM_TRY(keep_name(&builder->profile, comm, &thread.comm));
+	if (label <= atom->text + atom->size)
+		PM_TRY(keep_name(&builder->profile, label, &thread.label));
 	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
 	return NULL;
 }

@@ -27,7 +27,16 @@ enum pm_profile_detail {
 	PM_PROFILE_LINES = 1 << 7,
 };
 
+struct pm_resolver;
+struct pm_sample;
 struct pm_symbols;
+
+/* Keeps samples apart by a text that it appends, such as a tracepoint's. It runs in the workers. */
+struct pm_labeler {
+	struct pm_error *(*put)(const struct pm_labeler *labeler, const struct pm_sample *sample,
+				const struct pm_context *context, struct pm_resolver *resolver,
+				struct pm_buffer *out);
+};
 
 struct pm_profile_options {
 	enum pm_weight weight;
@@ -38,6 +47,7 @@ struct pm_profile_options {
 	 * stacks with a match for `focus` stay, and the frames that match `hide` go.
 	 */
 	const char *focus, *hide;
+	const struct pm_labeler *labeler; /* or NULL */
 };
 
 /* Events of the same name in several inputs are one. Those without samples are listed too. */
@@ -52,8 +62,9 @@ struct pm_profile_event {
 struct pm_profile_thread {
 	int32_t pid, tid;
 	int32_t cpu;
-	int32_t input;	  /* counts the runs from 0 */
-	const char *comm; /* not escaped, like every name here */
+	int32_t input;	   /* counts the runs from 0 */
+	const char *comm;  /* not escaped, like every name here */
+	const char *label; /* NULL without a labeler */
 };
 
 /* A binary, wherever it was mapped. Those with the same build id are one. */

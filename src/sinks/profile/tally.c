@@ -25,6 +25,7 @@ struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32
 	tally->max_stack = pm_symbols_options(options->symbols)->max_stack;
 	tally->input = options->details & PM_PROFILE_INPUTS ? input : -1;
 	tally->first_time = UINT64_MAX;
+	tally->labeler = options->labeler;
 	PM_TRY(pm_resolver_create(symbolizer, &tally->resolver));
 	*ret = PM_TAKE(tally);
 	return NULL;
@@ -135,6 +136,23 @@ static bool find_thread(struct pm_tally *tally, const struct pm_sample *sample,
 	return true;
 }
 
+/* Replaces a thread's number by that of the thread with the sample's label. */
+static struct pm_error *add_label(struct pm_tally *tally, const struct pm_sample *sample,
+				  const struct pm_context *context, uint32_t *index)
+{
+	struct pm_buffer *key = &tally->thread_key;
+
+	key->size = 0;
+	pm_buffer_bytes(key, pm_atom_bytes(tally->threads.atoms.items[*index]));
+	pm_buffer_char(key, '\0');
+	PM_TRY(tally->labeler->put(tally->labeler, sample, context, tally->resolver, key));
+
+	const struct pm_atom *atom = pm_intern(&tally->threads, pm_buffer_view(key));
+	PM_TRY_ALLOC(atom && !key->failed);
+	*index = atom->index;
+	return NULL;
+}
+
 /* Whether the kernel's limit on depth, or the user's, ended the stack. */
 static bool reaches_limit(const struct pm_tally *tally, const struct pm_sample *sample,
 			  const struct pm_stack *stack)
@@ -195,6 +213,8 @@ static struct pm_error *read_sample(struct pm_tally *tally, const struct pm_reco
 	struct pm_trunk *trunk = (void *)pm_buffer_reserve(&tally->trunk_keys, pending->trunk_size);
 	PM_TRY_ALLOC(trunk && find_thread(tally, &sample, context, &trunk->thread) &&
 		     find_site(tally, &leaf, context, &pending->leaf));
+	if (tally->labeler)
+		PM_TRY(add_label(tally, &sample, context, &trunk->thread));
 	tally->trunk_keys.size += pending->trunk_size;
 	trunk->event = sample.event->index;
 	trunk->is_cut = callers.is_cut;

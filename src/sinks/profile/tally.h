@@ -11,7 +11,7 @@ struct pm_tally_site {
 	bool is_in_executable;
 };
 
-/* The bytes of an atom in `threads`. The name follows. */
+/* The bytes of an atom in `threads`. The name follows, and perhaps a NUL and a label. */
 struct pm_thread_key {
 	int32_t pid, tid, cpu, input;
 };
@@ -59,6 +59,7 @@ struct pm_tally {
 	unsigned max_stack;
 	int32_t input;
 	struct pm_resolver *resolver;
+	const struct pm_labeler *labeler;
 	/* For each group of sites, which have one binary and kind: a table from offset to index. */
 	struct pm_table site_groups;
 	struct pm_table stack_numbers;
