@@ -110,22 +110,22 @@ static struct pm_error *print_header(const bool *flags, struct pm_reader *reader
 	return cli_print(&text);
 }
 
-/* What perf would show of this recording in place of comm, dso and symbol, or NULL. */
-static const char *other_view_in_perf(const struct pm_header *header, bool has_sort)
+static bool has_only_tracepoints(const struct pm_header *header)
 {
-	bool only_tracepoints = header->events.count, has_branches = false;
+	pm_vector_each(event, &header->events)
+		if (!(*event)->tracepoint)
+			return false;
+	return header->events.count;
+}
 
-	pm_vector_each(event, &header->events) {
-		const struct pm_attr *attr = &(*event)->attr;
-
-		only_tracepoints &= attr->type == PM_TYPE_TRACEPOINT ||
-				    pm_event_is_software(*event, PM_SOFTWARE_DUMMY);
-		has_branches |= attr->sample_type & PM_SAMPLE_BRANCH_STACK &&
-				!(attr->branch_sample_type & PM_BRANCH_CALL_STACK);
-	}
-	if (has_branches)
-		return "branches";
-	return only_tracepoints && !has_sort ? "tracepoint text" : NULL;
+/* perf then lists the branches in place of the samples. */
+static bool has_branches(const struct pm_header *header)
+{
+	pm_vector_each(event, &header->events)
+		if (pm_event_has(*event, PM_SAMPLE_BRANCH_STACK) &&
+		    !((*event)->attr.branch_sample_type & PM_BRANCH_CALL_STACK))
+			return true;
+	return false;
 }
 
 /* perf counts what these filters drop in its totals, so the report has to see it. */
@@ -167,17 +167,21 @@ static struct pm_error *plan(struct cli_session *session, struct options *option
 			    : pm_task_tree_plan(&session->plan, output, &tree);
 }
 
-static void mind_other_view(struct cli_session *session, const struct options *options,
-			    struct pm_reader *reader)
+static void fit_to_recording(struct cli_session *session, struct cli_report_tables *tables,
+			     struct pm_reader *reader)
 {
-	const char *view = other_view_in_perf(pm_reader_header(reader), options->tables.has_sort);
+	const struct pm_header *header = pm_reader_header(reader);
 
-	if (!view || options->tables.options.weight)
+	if (!tables->has_sort && tables->options.weight != PM_WEIGHT_OFF_CPU &&
+	    has_only_tracepoints(header))
+		tables->options.keys = (struct pm_sort_keys){{PM_SORT_TRACE}, 1};
+	if (!has_branches(header))
 		return;
 	/* What was read of a stream cannot be handed over. */
 	if (session->as_perf && pm_reader_facts(reader)->size)
 		cli_become_perf(session->arguments);
-	cli_say(session, "These rows are of the sampled addresses; perf report lists %s.", view);
+	cli_say(session,
+		"These rows are of the sampled addresses; perf report lists the branches.");
 }
 
 static void free_options(struct options *options)
@@ -210,7 +214,7 @@ struct pm_error *cli_report(struct cli_session *session, int argc, char **argv)
 	PM_TRY(misuse);
 	PM_TRY(cli_open_input(session, &reader));
 	if (is_tables)
-		mind_other_view(session, &options, reader);
+		fit_to_recording(session, &options.tables, reader);
 	PM_TRY(print_header(options.flags, reader));
 	if (options.flags[HEADER_ONLY])
 		return NULL;

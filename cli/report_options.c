@@ -17,8 +17,8 @@ enum {
 
 static const struct argp_option option_list[] = {
 	{"sort", 's', "KEYS",
-	 .doc = "A row for each comm, pid, tgid, cpu, dso, symbol, srcline or srcfile (default: "
-		"comm,dso,symbol; +KEYS adds to it)"},
+	 .doc = "A row for each comm, pid, tgid, cpu, dso, symbol, srcline, srcfile or trace "
+		"(default: comm,dso,symbol, or trace for tracepoints; +KEYS adds to the first)"},
 	{"children", OPTION_CHILDREN, .doc = "Count what a function calls too (the default)"},
 	{"no-children", OPTION_NO_CHILDREN, .doc = "Count only the sampled function"},
 	{"call-graph", 'g', "WORDS", OPTION_ARG_OPTIONAL,

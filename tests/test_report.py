@@ -110,6 +110,20 @@ def test_groups(report, tmp_path):
     assert report(*options, "--no-group", stacks=stacks)[-1] == "   100.00%  [.] b"
 
 
+def test_tracepoints_are_listed_by_their_text(perfmill, build):
+    path = build("""
+        tracepoint a:b fields="int x" print='"x is %d", REC->x' period=1
+        comm name=app
+        sample .x=2 period=1
+        sample .x=1 period=1
+        sample .x=2 period=1 pid=7
+    """)
+    assert perfmill("report", "-q", "-i", path).lines[:2] == [
+        "    66.67%  x is 2", "    33.33%  x is 1"]
+    assert perfmill("report", "-q", "-s", "comm,trace", "-i", path).lines[0].split() == [
+        "33.33%", ":7", "x", "is", "2"]
+
+
 def test_off_cpu(report, tmp_path):
     stacks = NamedStacks(tmp_path, 'tracepoint sched:sched_switch sample=+raw,callchain period=1 '
                          'fields="pid_t prev_pid; long prev_state; pid_t next_pid" '

@@ -31,6 +31,8 @@ static struct pm_error *report(int fd, unsigned variant)
 
 	pm_report_options_init(&tables);
 	tables.children = variant & 2;
+	if (variant & 16)
+		tables.keys = (struct pm_sort_keys){{PM_SORT_TRACE, PM_SORT_PID, PM_SORT_CPU}, 3};
 	tables.graph.style = variant >> 2 & 3;
 	PM_TRY(pm_reader_open_fd(fd, "input", &(struct pm_reader_options){.salvage = true},
 				 &reader));

@@ -173,6 +173,16 @@ static size_t put_srcline(struct pm_subject subject, struct pm_buffer *out)
 	return out->size - start;
 }
 
+static struct pm_cell trace_cell(struct pm_subject subject)
+{
+	return name_cell(subject.thread->label);
+}
+
+static size_t put_trace(struct pm_subject subject, struct pm_buffer *out)
+{
+	return put_name(subject.thread->label, out);
+}
+
 #define TASK_DETAILS (PM_PROFILE_THREADS | PM_PROFILE_COMMS)
 
 const struct pm_column pm_columns[PM_SORT_KEY_COUNT] = {
@@ -186,4 +196,5 @@ const struct pm_column pm_columns[PM_SORT_KEY_COUNT] = {
 			     put_srcline},
 	[PM_SORT_SRCFILE] = {"srcfile", "Source File", PM_PROFILE_LINES, false, srcfile_cell,
 			     put_srcfile},
+	[PM_SORT_TRACE] = {"trace", "Trace output", 0, true, trace_cell, put_trace},
 };

@@ -23,6 +23,14 @@ void pm_report_options_free(struct pm_report_options *options)
 	pm_interner_free(&options->symbols);
 }
 
+bool pm_sort_keys_have(const struct pm_sort_keys *keys, enum pm_sort_key key)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i] == key)
+			return true;
+	return false;
+}
+
 /* Any start of a word stands for it, as "sym" does for "symbol". */
 static bool abbreviates(const char *word, const char *whole)
 {
@@ -40,13 +48,11 @@ static struct pm_error *add_key(struct pm_sort_keys *keys, const char *word)
 		return NULL;
 	if (key == PM_SORT_KEY_COUNT)
 		return pm_error_new(PM_ERROR_USAGE,
-				    "--sort takes comm, pid, tgid, cpu, dso, symbol, srcline and "
-				    "srcfile, not '%s'",
+				    "--sort takes comm, pid, tgid, cpu, dso, symbol, srcline, "
+				    "srcfile and trace, not '%s'",
 				    word);
-	for (size_t i = 0; i < keys->count; i++)
-		if (keys->items[i] == key)
-			return NULL;
-	keys->items[keys->count++] = key;
+	if (!pm_sort_keys_have(keys, key))
+		keys->items[keys->count++] = key;
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "sinks/inspect/events.h"
 #include "sinks/inspect/listing.h"
 #include "sinks/report/table.h"
+#include "sinks/report/trace_label.h"
 #include "symbols/symbols.h"
 
 struct report {
@@ -12,6 +13,7 @@ struct report {
 	const struct pm_header *header;
 	const struct pm_monitor *monitor;
 	struct pm_event_catalog catalog;
+	struct pm_trace_labeler traces;
 	uint64_t lost_samples;
 	struct pm_event_stacks *events; /* by the profile's index */
 	size_t event_count;
@@ -24,6 +26,14 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 	REPORT_OF(sink)->header = run->header;
 	REPORT_OF(sink)->monitor = run->monitor;
 	return NULL;
+}
+
+static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *event)
+{
+	struct report *report = REPORT_OF(sink);
+
+	return report->traces.labeler.put ? pm_trace_labeler_add_event(&report->traces, event)
+					  : NULL;
 }
 
 static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *batch,
@@ -165,6 +175,7 @@ static void destroy(struct pm_sink *sink)
 	struct report *report = REPORT_OF(sink);
 
 	pm_buffer_free(&report->listing.text);
+	pm_trace_labeler_free(&report->traces);
 	pm_view_free(&report->view);
 	pm_event_catalog_free(&report->catalog);
 	for (size_t i = 0; i < report->event_count; i++)
@@ -197,23 +208,27 @@ static unsigned wanted_details(const struct pm_report_options *options,
 struct pm_error *pm_report_plan(struct pm_plan *plan, const struct pm_report_options *options,
 				struct pm_symbols *symbols, struct pm_output *output)
 {
-	static const struct pm_sink_ops ops = {
-		.begin = begin, .observe = observe, .finish = finish, .destroy = destroy};
+	static const struct pm_sink_ops ops = {.begin = begin,
+					       .add_event = add_event,
+					       .observe = observe,
+					       .finish = finish,
+					       .destroy = destroy};
 	struct pm_profile_options profile_options = {
 		.weight = options->weight,
 		.details = wanted_details(options, symbols),
 		.symbols = symbols,
 	};
-	const struct pm_profile *profile;
-
-	PM_TRY(pm_profile_plan(plan, &profile_options, &profile));
-
-	struct report *report = malloc(sizeof(*report));
+	PM_AUTO_FREE struct report *report = malloc(sizeof(*report));
 
 	PM_TRY_ALLOC(report);
 	*report = (struct report){
 		.listing = {.sink.ops = &ops, .output = output},
-		.view = {.profile = profile, .options = options},
+		.view.options = options,
 	};
-	return pm_plan_add_sink(plan, &report->listing.sink);
+	if (pm_sort_keys_have(&options->keys, PM_SORT_TRACE)) {
+		pm_trace_labeler_init(&report->traces);
+		profile_options.labeler = &report->traces.labeler;
+	}
+	PM_TRY(pm_profile_plan(plan, &profile_options, &report->view.profile));
+	return pm_plan_add_sink(plan, &PM_TAKE(report)->listing.sink);
 }

@@ -14,6 +14,7 @@ enum pm_sort_key {
 	PM_SORT_SYMBOL,
 	PM_SORT_SRCLINE,
 	PM_SORT_SRCFILE,
+	PM_SORT_TRACE, /* a tracepoint's text */
 	PM_SORT_KEY_COUNT,
 };
 
@@ -22,6 +23,8 @@ struct pm_sort_keys {
 	enum pm_sort_key items[PM_SORT_KEY_COUNT];
 	size_t count;
 };
+
+bool pm_sort_keys_have(const struct pm_sort_keys *keys, enum pm_sort_key key);
 
 struct pm_graph_options {
 	enum pm_graph_style {

@@ -117,6 +117,11 @@ static void put_figure(struct table *table, const struct pm_row *row, enum figur
 	}
 }
 
+static bool pads_at_end(enum pm_sort_key key)
+{
+	return key != PM_SORT_SYMBOL && key != PM_SORT_TRACE;
+}
+
 static void put_row(struct table *table, const struct pm_row *row)
 {
 	struct pm_buffer *out = table->text;
@@ -131,7 +136,7 @@ static void put_row(struct table *table, const struct pm_row *row)
 		size_t end = out->size + table->widths[i];
 
 		pm_columns[key].put(pm_row_subject(table->rows, row), out);
-		if (out->size < end && (key != PM_SORT_SYMBOL || i + 1 < table->keys.count))
+		if (out->size < end && (i + 1 < table->keys.count || pads_at_end(key)))
 			pm_buffer_fill(out, ' ', end - out->size);
 	}
 	pm_buffer_char(out, '\n');
