@@ -57,7 +57,8 @@ def test_stats_as_json(perfmill, build):
 def with_features(**options):
     recording = Recording(r'feature hostname text="a\x1b\nb"', **options)
     pack = recording.pack
-    recording.feature("numa_topology", hex=pack.u32(1, 3) + pack.u64(2048, 1024) + pack.string("0-7"))
+    recording.feature("numa_topology",
+                      hex=pack.u32(1, 3) + pack.u64(2048, 1024) + pack.string("0-7"))
     recording.feature("mem_topology", u64=[1, 1 << 27, 1, 0, 70, 70, 0b1101, 1])
     recording.feature("pmu_mappings", u32=[1000, 1])
     recording.feature(200, u32=1)

@@ -179,7 +179,7 @@ static void put_value(struct pm_graph_printer *printer, const branch *node, uint
 
 static void put_margin(struct pm_graph_printer *printer, const char *then)
 {
-	pm_buffer_bytes(printer->text, pm_buffer_view(&printer->margin));
+	pm_buffer_text(printer->text, pm_buffer_string(&printer->margin));
 	pm_buffer_text(printer->text, then);
 }
 
@@ -301,6 +301,7 @@ static struct pm_error *put_tree(struct pm_graph_printer *printer, const branch 
 
 	printer->margin.size = 0;
 	pm_buffer_text(&printer->margin, MARGIN);
+	PM_TRY(pm_buffer_check(&printer->margin));
 	PM_TRY(split(printer, root, &ended));
 	if (!printer->branches.count)
 		return NULL;
