@@ -181,7 +181,7 @@ def comparable(text):
 def test_equal_to_perf(perfmill, request, record, tool, which):
     perf = request.getfixturevalue(which)
     program = compile_program(tool("gcc"), "call_tree", "-O0", "-nostartfiles", "-Wl,-e,main")
-    path = record("-e", "cpu-clock:u", "-g", "--", program)
+    path = record("-e", "cpu-clock:u", "-g", "--", program.path)
     for options in ["--no-children -g none -n --percent-limit 5",
                     "--no-children --percent-limit 5 --sort sym,dso",
                     "--percent-limit 5 -g fractal,5", "-g folded,5,callee --percent-limit 5"]:

@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import signal
+import subprocess
 
 import pytest
 
@@ -131,6 +133,17 @@ def test_a_chain_100000_deep(perfmill, build):
     recording.bulk("fork", 10**5, pid=range(2, 10**6), ppid=range(1, 10**6))
     last = perfmill("report", "--tasks", "--json", "-i", build(recording)).lines[-1]
     assert '"tid":100001' in last and '"depth":100000' in last
+
+
+def test_a_signal_ends_a_long_list(perfmill, build):
+    recording = Recording()
+    recording.bulk("mmap2", 5000, pid=1, start=range(0x1000, 2**40, 0x1000), len=0x1000, file="/a")
+    recording.bulk("fork", 5000, pid=range(2, 10**6), ppid=1)
+    with perfmill.start("report", "--mmaps", "-i", build(recording), stdout=subprocess.PIPE) as run:
+        run.stdout.read(1)
+        run.terminate()
+        assert len(run.stdout.read(10**7)) < 10**7
+    assert run.returncode == -signal.SIGTERM
 
 
 def test_indentation_has_a_limit(perfmill, build):

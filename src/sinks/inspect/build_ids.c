@@ -171,7 +171,7 @@ static struct pm_error *end(struct pm_sink *sink)
 	}
 	PM_TRY(add_late_ids(&files, listing->run->header));
 	PM_TRY(put_files(&files, listing->json, &listing->text));
-	return pm_output_drain(listing->output, &listing->text);
+	return pm_listing_flush(listing);
 }
 
 static void destroy(struct pm_sink *sink)

@@ -28,7 +28,8 @@ struct pm_error *pm_file_ids_text(const struct pm_header *header, bool json, str
 /* What these sinks start with. */
 struct pm_listing {
 	struct pm_sink sink;
-	const struct pm_run *run;
+	const struct pm_run *run; /* until `end` returns */
+	const struct pm_monitor *monitor;
 	struct pm_output *output;
 	struct pm_buffer text;
 	bool json;
@@ -36,13 +37,22 @@ struct pm_listing {
 
 static inline struct pm_error *pm_listing_begin(struct pm_sink *sink, const struct pm_run *run)
 {
-	PM_CONTAINER_OF(sink, struct pm_listing, sink)->run = run;
+	struct pm_listing *listing = PM_CONTAINER_OF(sink, struct pm_listing, sink);
+
+	listing->run = run;
+	listing->monitor = run->monitor;
 	return NULL;
 }
 
-/* Call it between lines, so that a long list takes little memory. */
-static inline struct pm_error *pm_output_drain_if_full(struct pm_output *output,
-						       struct pm_buffer *text)
+/* Writes the text out. The monitor first hears that the reading is over, and may cancel. */
+static inline struct pm_error *pm_listing_flush(struct pm_listing *listing)
 {
-	return text->size >= 64 * PM_KIB ? pm_output_drain(output, text) : NULL;
+	PM_TRY(pm_progress(listing->monitor, 1, 1));
+	return pm_output_drain(listing->output, &listing->text);
+}
+
+/* Call it between lines, so that a long list takes little memory. */
+static inline struct pm_error *pm_listing_flush_if_full(struct pm_listing *listing)
+{
+	return listing->text.size >= 64 * PM_KIB ? pm_listing_flush(listing) : NULL;
 }

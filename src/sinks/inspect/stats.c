@@ -164,7 +164,7 @@ static struct pm_error *end(struct pm_sink *sink)
 	struct stats *stats = STATS_OF(sink);
 
 	(stats->listing.json ? put_json : put_text)(stats, complete_counts(stats));
-	return pm_output_drain(stats->listing.output, &stats->listing.text);
+	return pm_listing_flush(&stats->listing);
 }
 
 static void destroy(struct pm_sink *sink)

@@ -242,11 +242,11 @@ static struct pm_error *put_task(struct task_tree *tree, uint32_t serial, size_t
 	for (const struct pm_map *map = pm_address_space_next(maps, 0); map;
 	     map = pm_address_space_next(maps, map->end)) {
 		put_map(tree, map, depth);
-		PM_TRY(pm_output_drain_if_full(listing->output, &listing->text));
+		PM_TRY(pm_listing_flush_if_full(listing));
 	}
 	if (listing->json)
 		pm_json_close(&tree->json, tree->maps ? "]}" : "}");
-	return pm_output_drain_if_full(listing->output, &listing->text);
+	return pm_listing_flush_if_full(listing);
 }
 
 /* Without recursion, since a chain can be as long as the list. */
@@ -289,7 +289,7 @@ static struct pm_error *end(struct pm_sink *sink)
 	PM_TRY(put_tasks(tree));
 	if (listing->json)
 		pm_json_close(&tree->json, "]}\n");
-	return pm_output_drain(listing->output, &listing->text);
+	return pm_listing_flush(listing);
 }
 
 static void destroy(struct pm_sink *sink)

@@ -186,7 +186,7 @@ static void put_margin(struct pm_graph_printer *printer, const char *then)
 static struct pm_error *end_line(struct pm_graph_printer *printer)
 {
 	pm_buffer_char(printer->text, '\n');
-	return pm_output_drain_if_full(printer->output, printer->text);
+	return pm_listing_flush_if_full(printer->listing);
 }
 
 static void put_branch_start(struct pm_graph_printer *printer, const branch *node, uint64_t whole,

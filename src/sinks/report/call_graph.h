@@ -19,8 +19,8 @@ struct pm_branch_of_graph {
 /* Set the first three, and leave the rest as zeros. */
 struct pm_graph_printer {
 	struct pm_rows *rows; /* printing uses up a row's paths */
-	struct pm_output *output;
-	struct pm_buffer *text;
+	struct pm_listing *listing;
+	struct pm_buffer *text; /* the listing's */
 
 	const struct pm_row *row;
 	uint64_t total;		   /* the weight that the threshold is a share of */

@@ -11,7 +11,6 @@ struct report {
 	struct pm_listing listing;
 	struct pm_view view;
 	const struct pm_header *header;
-	const struct pm_monitor *monitor;
 	struct pm_event_catalog catalog;
 	struct pm_trace_labeler traces;
 	uint64_t lost_samples;
@@ -24,8 +23,7 @@ struct report {
 static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 {
 	REPORT_OF(sink)->header = run->header;
-	REPORT_OF(sink)->monitor = run->monitor;
-	return NULL;
+	return pm_listing_begin(sink, run);
 }
 
 static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *event)
@@ -118,7 +116,7 @@ static struct pm_error *put_table(struct report *report, size_t first, size_t co
 	PM_TRY(pm_rows_build(&rows));
 	if (!options->quiet)
 		put_title(report, &rows, group);
-	PM_TRY(pm_table_print(&rows, report->listing.output, &report->listing.text));
+	PM_TRY(pm_table_print(&rows, &report->listing));
 	pm_buffer_text(&report->listing.text, "\n\n");
 	return NULL;
 }
@@ -151,7 +149,7 @@ static struct pm_error *finish(struct pm_sink *sink)
 	bool shows_groups = view->options->groups && has_header_events(report);
 
 	if (!view->profile->stacks.count) {
-		pm_warn(report->monitor, "there are no samples to report");
+		pm_warn(report->listing.monitor, "there are no samples to report");
 		return NULL;
 	}
 	view->children = view->options->children && any_records_stacks(report->header);
@@ -167,7 +165,7 @@ static struct pm_error *finish(struct pm_sink *sink)
 		count = shows_groups ? PM_MAX(report->catalog.groups[first].size, 1) : 1;
 		PM_TRY(put_table(report, first, count));
 	}
-	return pm_output_drain(report->listing.output, &report->listing.text);
+	return pm_listing_flush(&report->listing);
 }
 
 static void destroy(struct pm_sink *sink)

@@ -142,13 +142,12 @@ static void put_row(struct table *table, const struct pm_row *row)
 	pm_buffer_char(out, '\n');
 }
 
-struct pm_error *pm_table_print(struct pm_rows *rows, struct pm_output *output,
-				struct pm_buffer *text)
+struct pm_error *pm_table_print(struct pm_rows *rows, struct pm_listing *listing)
 {
 	PM_AUTO(pm_graph_printer_free)
-	struct pm_graph_printer graphs = {.rows = rows, .output = output, .text = text};
+	struct pm_graph_printer graphs = {.rows = rows, .listing = listing, .text = &listing->text};
 	const struct pm_report_options *options = rows->view->options;
-	struct table table = {.rows = rows, .text = text};
+	struct table table = {.rows = rows, .text = &listing->text};
 
 	lay_out(&table);
 	if (!options->quiet)
@@ -159,7 +158,7 @@ struct pm_error *pm_table_print(struct pm_rows *rows, struct pm_output *output,
 			break;
 		put_row(&table, row);
 		PM_TRY(pm_graph_print(&graphs, row));
-		PM_TRY(pm_output_drain_if_full(output, text));
+		PM_TRY(pm_listing_flush_if_full(listing));
 	}
 	return NULL;
 }
