@@ -8,7 +8,7 @@
 
 static const struct pm_error no_memory = {.kind = PM_ERROR_NO_MEMORY, .message = "out of memory"};
 
-struct pm_error *pm_error_no_memory(void)
+struct pm_error *(pm_error_no_memory)(void)
 {
 	return (struct pm_error *)&no_memory;
 }
@@ -41,12 +41,12 @@ compose(struct pm_error like, const char *prefix, const char *cause, const char 
 		composed;                                                                    \
 	})
 
-struct pm_error *pm_error_new(enum pm_error_kind kind, const char *format, ...)
+struct pm_error *(pm_error_new)(enum pm_error_kind kind, const char *format, ...)
 {
 	return COMPOSE((struct pm_error){.kind = kind}, "", NULL);
 }
 
-struct pm_error *pm_error_system(const char *format, ...)
+struct pm_error *(pm_error_system)(const char *format, ...)
 {
 	struct pm_error like = {.kind = PM_ERROR_SYSTEM, .system_errno = errno};
 	char text[128];
@@ -54,7 +54,7 @@ struct pm_error *pm_error_system(const char *format, ...)
 	return COMPOSE(like, "", strerror_r(like.system_errno, text, sizeof(text)));
 }
 
-struct pm_error *pm_error_at(uint64_t offset, const char *format, ...)
+struct pm_error *(pm_error_at)(uint64_t offset, const char *format, ...)
 {
 	char prefix[64];
 

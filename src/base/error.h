@@ -43,6 +43,21 @@ PM_PRINTF(2) struct pm_error *pm_error_wrap(struct pm_error *cause, const char *
 void pm_error_free(struct pm_error *error);
 PM_DEFINE_AUTO(pm_error, pm_error_free)
 
+#ifdef __clang_analyzer__
+/* The analyzer ignores returns_nonnull, and would follow each failure as if it were a success. */
+#define PM_NEVER_NULL(pointer)                    \
+	({                                        \
+		__auto_type checked_ = (pointer); \
+		if (!checked_)                    \
+			__builtin_unreachable();  \
+		checked_;                         \
+	})
+#define pm_error_new(...) PM_NEVER_NULL(pm_error_new(__VA_ARGS__))
+#define pm_error_system(...) PM_NEVER_NULL(pm_error_system(__VA_ARGS__))
+#define pm_error_at(...) PM_NEVER_NULL(pm_error_at(__VA_ARGS__))
+#define pm_error_no_memory() PM_NEVER_NULL(pm_error_no_memory())
+#endif
+
 /* Returns from the calling function if `call` fails. */
 #define PM_TRY(call)                                \
 	do {                                        \

@@ -11,8 +11,8 @@
 	}
 
 /* The macros that grow a vector give false when memory runs out, and leave it as it was. */
-#define pm_vector_reserve(vector, wanted)             \
-	(PM_LIKELY((wanted) <= (vector)->capacity) || \
+#define pm_vector_reserve(vector, wanted)                                \
+	(PM_LIKELY((vector)->items && (wanted) <= (vector)->capacity) || \
 	 pm_vector_grow(&(vector)->items, &(vector)->capacity, wanted, sizeof(*(vector)->items)))
 
 #define pm_vector_push(vector, ...)                        \

@@ -198,10 +198,10 @@ PM_INLINE uint8_t *put_sequence(uint8_t *out, const uint8_t *items, size_t count
 /* Fields that the sample is too short for are zero. */
 PM_INLINE uint8_t *put_raw_copy(uint8_t *out, const struct pm_ctf_step *step, struct pm_bytes raw)
 {
-	if (PM_LIKELY(step->offset + step->size <= raw.size))
+	if (PM_LIKELY(raw.size && step->offset + step->size <= raw.size))
 		return mempcpy(out, raw.data + step->offset, step->size);
 	memset(out, 0, step->size);
-	if (step->offset < raw.size)
+	if (raw.size && step->offset < raw.size)
 		memcpy(out, raw.data + step->offset, raw.size - step->offset);
 	return out + step->size;
 }
@@ -271,6 +271,8 @@ PM_INLINE bool decode_usual(const struct pm_record *record, struct pm_sample *sa
 		return false;
 	pm_sample_read_head(record, sample);
 	pm_sample_read_chain_and_raw(&tail, event->attr.sample_type, sample);
+	sample->weight = 0;
+	sample->branches = (struct pm_words){0};
 	return !tail.overrun;
 }
 
