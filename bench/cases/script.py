@@ -19,7 +19,8 @@ def cases() -> Iterator[Case]:
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
                    targets=[faster_than("faster perf", 10)])
     for source in (CLANG_DWARF_DENSE, BUILD_DWARF_DENSE):
-        yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, peers=SAMPLY,
+        yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
+                   peers=SAMPLY,
                    targets=[faster_than("faster perf", 10), faster_than("samply", 2)])
     for source in (NODE, SCHEDULER.input("large")):
         yield Case("json", source, JSON, newest_perf=JSON, targets=[faster_than("newest perf", 10)])
