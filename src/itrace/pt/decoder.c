@@ -34,8 +34,10 @@ struct decoder {
 	struct pm_pt_paths *paths; /* for each worker */
 	size_t workers;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
+	/* Apart from the spare chunks, since their batches are large and a walk needs none. */
+	PM_VECTOR(struct pm_sample_writer) spare_writers;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
-	size_t lead;		   /* the limit of each */
+	size_t lead;		   /* the limit of the first; that of the second is `workers` */
 	struct queue queues[];
 };
 
@@ -82,7 +84,7 @@ static struct pm_pt_chunk *add_chunk(struct decoder *self, size_t index)
 		return NULL;
 	self->spare = chunk->next_in_queue;
 	chunk->setup = &self->setup;
-	chunk->writer.trace = self->setup.trace;
+
 	chunk->queue = index;
 	chunk->stream = &queue->stream;
 	chunk->instant = queue->next_instant;
@@ -147,6 +149,9 @@ static struct pm_error *carry_next(struct decoder *self)
 	pm_pool_wait(self->pool, &chunk->job);
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
+	if (self->spare_writers.count)
+		chunk->writer = self->spare_writers.items[--self->spare_writers.count];
+	chunk->writer.trace = self->setup.trace;
 	pm_pt_replay_start(chunk);
 	submit_replay(self, chunk);
 	return start_walks(self);
@@ -158,6 +163,9 @@ static void retire_first(struct decoder *self, struct queue *queue)
 
 	pm_pool_wait(self->pool, &chunk->job);
 	pm_timeline_release(self->setup.trace->timeline, &chunk->stays);
+	if (!chunk->is_carried || !pm_vector_push(&self->spare_writers, chunk->writer))
+		pm_sample_writer_free(&chunk->writer);
+	chunk->writer = (struct pm_sample_writer){0};
 	queue->first = chunk->next_in_queue;
 	chunk->next_in_queue = self->spare;
 	self->spare = chunk;
@@ -176,7 +184,7 @@ static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, str
 
 	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
 	PM_TRY(start_walks(self));
-	while (self->first_to_carry && (!chunk->is_carried || self->replaying < self->lead))
+	while (self->first_to_carry && (!chunk->is_carried || self->replaying < self->workers))
 		PM_TRY(carry_next(self));
 	if (!chunk->handed) {
 		pm_pool_wait(self->pool, &chunk->job);
@@ -218,7 +226,6 @@ static void free_chunk(struct pm_pt_chunk *chunk)
 	pm_vector_free(&chunk->parts);
 	pm_vector_free(&chunk->due_list);
 	pm_stacks_free(&chunk->replay.stacks);
-	pm_sample_writer_free(&chunk->writer);
 	free(chunk);
 }
 
@@ -236,6 +243,9 @@ static void destroy(struct pm_trace_decoder *decoder)
 	for (size_t i = 0; i < self->workers; i++)
 		pm_pt_paths_free(&self->paths[i]);
 	free(self->paths);
+	pm_vector_each(writer, &self->spare_writers)
+		pm_sample_writer_free(writer);
+	pm_vector_free(&self->spare_writers);
 	pm_pt_code_destroy(self->setup.code);
 	free(self);
 }

@@ -115,7 +115,7 @@ static struct pm_error *keep_lead_in(struct pm_pt_stream *stream, const struct p
 {
 	const uint8_t *start = chunk->bytes.data, *end = start + chunk->last_psb;
 
-	for (const uint8_t *psb = start; psb; psb = pm_pt_find_psb(psb + PM_PT_PSB_SIZE, end))
+	for (const uint8_t *psb; (psb = pm_pt_find_psb(start + PM_PT_PSB_SIZE, end));)
 		start = psb;
 	pm_buffer_append(&stream->lead_in, start, end - start);
 	pm_buffer_fill(&stream->lead_in, 0, PM_PT_SLACK);

@@ -322,7 +322,7 @@ static size_t read_build_id(FILE *elf, uint8_t *id)
 		Elf64_Nhdr h;
 		char name[4];
 	} note;
-	if (!read_at(elf, 0, &eh, sizeof eh) || memcmp(eh.e_ident, ELFMAG, SELFMAG))
+	if (!read_at(elf, 0, &eh, sizeof eh) || memcmp(eh.e_ident, ELFMAG, SELFMAG) != 0)
 		return 0;
 	for (int i = 0; i < eh.e_phnum && read_at(elf, eh.e_phoff + i * sizeof ph, &ph, sizeof ph);
 	     i++) {

@@ -51,7 +51,7 @@ static NOINLINE unsigned sorting(void)
 		a[i] = b[i] = next_random();
 	quicksort(a, ITEMS);
 	qsort(b, ITEMS, sizeof *b, compare);
-	if (memcmp(a, b, sizeof a))
+	if (memcmp(a, b, sizeof a) != 0)
 		abort();
 	return a[ITEMS / 2];
 }
@@ -65,7 +65,7 @@ static NOINLINE unsigned hashing(void)
 		unsigned hash = 2166136261;
 		for (const char *c = word; *c; c++)
 			hash = (hash ^ *c) * 16777619;
-		while (table[hash % SLOTS] && strcmp(table[hash % SLOTS], word))
+		while (table[hash % SLOTS] && strcmp(table[hash % SLOTS], word) != 0)
 			hash++;
 		if (table[hash % SLOTS])
 			repeats++;
