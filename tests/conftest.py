@@ -108,7 +108,8 @@ def may_record(event):
 
 @pytest.fixture(scope="session")
 def can_record(perf):
-    if not may_record("cpu-clock"):
+    """With less than this, perf refuses some options and quietly changes the events."""
+    if not may_record("cpu-clock:k"):
         pytest.skip("no permission to record")
 
 

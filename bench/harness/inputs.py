@@ -17,7 +17,8 @@ from support.constants import RECORD
 from .places import ROOT, WORK
 
 KINDS = ("file", "pipe", "zstd", "directory", "big-endian")
-_RECORD_OPTIONS = {"file": [], "pipe": [], "zstd": ["-z"], "directory": ["--threads"]}
+_RECORD_OPTIONS: dict[str, list[str]] = {
+    "file": [], "pipe": [], "zstd": ["-z"], "directory": ["--threads"]}
 
 
 def remove(path: Path) -> None:
@@ -87,7 +88,7 @@ def recorded(name: str, arguments: str | Callable[[], str], kind: str = "file", 
              perf: str | Path = "perf") -> Input:
     """`arguments` follow `perf record`. Give a function if they need something built first."""
     def make(path: Path) -> None:
-        words = shlex.split(arguments() if callable(arguments) else arguments)
+        words = shlex.split(arguments if isinstance(arguments, str) else arguments())
         command = [str(perf), "record", "-q", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
         if kind == "pipe":
             with open(path, "wb") as output:

@@ -54,7 +54,7 @@ def _run(case: Case, name: str, command: list[str], scratch: Path) -> tuple[floa
     stdout = "null" if name in (CP, CAT, "zstd -d") else case.stdout
     with ExitStack() as stack:
         errors = stack.enter_context(open(scratch / "stderr", "w+", errors="replace"))
-        sink_path = scratch / "stdout" if stdout == "file" else os.devnull
+        sink_path = scratch / "stdout" if stdout == "file" else Path(os.devnull)
         sink = stack.enter_context(open(sink_path, "w"))
         if stdout == "pipe":
             drain = stack.enter_context(subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=sink))
