@@ -123,7 +123,10 @@ static struct pm_error *rewrite(struct packing *self)
 	PM_TRY(pm_plan_add_sink(&session->plan, needs));
 	PM_TRY(pm_plan_run(&session->plan, self->reader));
 	self->samples = pm_perf_data_sink_totals(recording).samples;
-	return self->options.raw ? cli_refuse_uncut_trace(session, self->reader) : NULL;
+	if (self->options.raw)
+		return cli_refuse_uncut_trace(session, self->reader);
+	cli_warn_of_scrubbed_trace(session, self->reader);
+	return NULL;
 }
 
 static struct pm_error *pack(struct packing *self, const char *folder, struct pm_output *output)

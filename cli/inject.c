@@ -225,6 +225,8 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 	/* A stream shows its trace only on the way. */
 	if (keeps_trace)
 		PM_TRY(cli_refuse_uncut_trace(session, reader));
+	else if (!cli_itrace_is_given(session))
+		cli_warn_of_scrubbed_trace(session, reader);
 	PM_TRY(pm_plan_finish(&session->plan));
 	return pm_output_commit(output);
 }

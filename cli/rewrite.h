@@ -27,3 +27,6 @@ struct pm_error *cli_plan_unwinding(struct pm_symbols *symbols, bool scrub, stru
 /* Fails if filters were given and the output would have a hardware trace, which they cannot cut. */
 struct pm_error *cli_refuse_uncut_trace(const struct cli_session *session,
 					struct pm_reader *reader);
+
+/* After a run that scrubbed the recording without decoding its trace, if it has one. */
+void cli_warn_of_scrubbed_trace(const struct cli_session *session, struct pm_reader *reader);

@@ -96,9 +96,9 @@ def test_build_ids_survive_a_pipe(perfmill, build):
 def test_version_3_layout(perfmill, build):
     perfmill("inject", "-i", build(examples.GROUP), "-o", "out", "--format=V3")
     data = Path("out").read_bytes()
-    magic, size, attr_size, start, length, features, features_size = struct.unpack_from("<8s6Q", data)
+    magic, size, attr_size, start, length, features, tail = struct.unpack_from("<8s6Q", data)
     assert (magic, size, attr_size, start) == (b"PERFILE3", 104, 128 + 16, 104)
-    assert (features, features + features_size) == (104 + length, len(data))
+    assert (features, features + tail) == (104 + length, len(data))
     assert data[88:104] == bytes(16)
     assert [attr.name for attr in read("out").attrs] == ["cpu-clock", "page-faults", "bpf-output"]
 

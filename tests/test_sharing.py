@@ -132,6 +132,7 @@ def test_scrubbing_keeps_only_the_list(perfmill, build, container, big_endian):
         file = read(result.output)
         assert secret[:8] not in result.output and b"harmless" in result.output
         assert "'probe:open' lose their payload" in result.stderr
+        assert "hardware trace is left out" in result.stderr
         assert [sample["event"] for sample in file.samples()] == list(range(7))
         assert file.samples()[0]["callchain"] == [CONTEXT["user"] % 2**64, 0x1010, 0]
         assert [attr.sample_type >> SAMPLE_BIT["raw"] & 1 for attr in file.attrs] == [0] * 6 + [1]

@@ -18,6 +18,7 @@ struct build_id_transform {
 
 struct object_state {
 	bool is_looked_up;
+	bool is_announced;
 	struct pm_build_id id;
 };
 
@@ -55,18 +56,17 @@ static struct pm_build_id look_up(const struct build_id_stage *self, const struc
 	return id;
 }
 
-/* *is_new says whether this is the first call for the object. */
-static struct pm_error *id_of(struct build_id_stage *self, const struct pm_object *object,
-			      struct pm_build_id *id, bool *is_new)
+/* With its id looked up. It holds until the next call; NULL means no memory. */
+static struct object_state *state_of(struct build_id_stage *self, const struct pm_object *object)
 {
 	while (self->objects.count <= object->index)
-		PM_TRY_ALLOC(pm_vector_push(&self->objects, (struct object_state){0}));
+		if (!pm_vector_push(&self->objects, (struct object_state){0}))
+			return NULL;
 	struct object_state *state = &self->objects.items[object->index];
 
-	if ((*is_new = !state->is_looked_up))
-		*state = (struct object_state){true, look_up(self, object)};
-	*id = state->id;
-	return NULL;
+	if (!state->is_looked_up)
+		*state = (struct object_state){.is_looked_up = true, .id = look_up(self, object)};
+	return state;
 }
 
 /* The record whose bytes are in `encoded`, made to stand beside the one in hand. */
@@ -107,11 +107,13 @@ static struct pm_error *announce_file(struct pm_hit_finder *finder, const struct
 		.cpumode = is_kernel_object(object) ? PM_CPUMODE_KERNEL : PM_CPUMODE_USER,
 		.path = pm_bytes_of(object->path),
 	};
-	bool is_new;
+	struct object_state *state = state_of(self, object);
 
-	PM_TRY(id_of(self, object, &file.build_id, &is_new));
-	if (!is_new || !file.build_id.size || context->guest)
+	PM_TRY_ALLOC(state);
+	if (state->is_announced || !state->id.size || context->guest)
 		return NULL;
+	state->is_announced = true;
+	file.build_id = state->id;
 	if (self->options.cache)
 		add_to_cache(self, object, &file.build_id);
 	self->encoded.size = 0;
@@ -127,9 +129,10 @@ static struct pm_error *insert_map(struct build_id_stage *self, struct pm_mmap f
 	const struct pm_record *beside = &self->batch->records.items[self->index];
 	struct pm_origin origin = pm_record_origin(beside);
 	struct pm_buffer *out = &self->encoded;
-	bool is_new;
+	const struct object_state *state = state_of(self, object);
 
-	PM_TRY(id_of(self, object, &fields.build_id, &is_new));
+	PM_TRY_ALLOC(state);
+	fields.build_id = state->id;
 	misc = fields.build_id.size ? misc | PM_MISC_MMAP_BUILD_ID : misc & ~PM_MISC_MMAP_BUILD_ID;
 	out->size = 0;
 	pm_record_start(out, PM_RECORD_MMAP2, misc, beside->swap);
@@ -154,15 +157,14 @@ static struct pm_error *check_shown(struct build_id_stage *self, const struct pm
 				    const struct pm_context *context, bool *is_shown)
 {
 	const struct pm_context *view;
-	struct pm_build_id id;
-	bool is_new;
+	const struct object_state *state = state_of(self, map->object);
 
-	PM_TRY(id_of(self, map->object, &id, &is_new));
+	PM_TRY_ALLOC(state);
 	PM_TRY(pm_system_hold(self->shown, context->pid, context->tid, &view));
 	const struct pm_map *shown = pm_address_space_find(view->user, map->start);
 	*is_shown = shown && shown->start == map->start && shown->end == map->end &&
 		    shown->pgoff == map->pgoff && !strcmp(shown->object->path, map->object->path) &&
-		    (!id.size || pm_build_id_equal(&id, &shown->object->build_id));
+		    (!state->id.size || pm_build_id_equal(&state->id, &shown->object->build_id));
 	pm_system_release(self->shown, view);
 	return NULL;
 }

@@ -47,7 +47,7 @@ static struct pm_error *sum_sample(struct summing_stage *self, struct pm_batch *
 	batch->in_file = false;
 	PM_TRY(pm_sample_decode(record, &sample));
 	for (size_t i = 0; i < sample.counters.count; i++) {
-		uint64_t sum;
+		uint64_t sum = 0;
 
 		PM_TRY(add_to_sum(self, pm_counter_at(&sample.counters, i), sample.origin.tid,
 				  &sum));

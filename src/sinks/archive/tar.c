@@ -38,7 +38,7 @@ struct pm_tar {
 	bool is_finished;
 };
 
-static struct pm_error *load_library(struct pm_tar *tar)
+static bool load_library(struct pm_tar *tar)
 {
 	/* It stays loaded: not all of the libraries that it brings can be unloaded. */
 	void *library = dlopen(LIBRARY, RTLD_LAZY);
@@ -46,11 +46,7 @@ static struct pm_error *load_library(struct pm_tar *tar)
 
 #define LOAD(name) is_whole = is_whole && (tar->archive_##name = dlsym(library, "archive_" #name));
 	EACH_FUNCTION(LOAD)
-	if (!is_whole)
-		return pm_error_new(PM_ERROR_UNSUPPORTED,
-				    "archives need libarchive (libarchive13 on Debian): %s",
-				    dlerror());
-	return NULL;
+	return is_whole;
 }
 
 static struct pm_error *check(const struct pm_tar *tar, bool went_well)
@@ -69,7 +65,10 @@ struct pm_error *pm_tar_create(int fd, const char *name, const char *folder, tim
 
 	PM_TRY_ALLOC(tar);
 	*tar = (struct pm_tar){.name = name, .folder = folder, .modified = modified};
-	PM_TRY(load_library(tar));
+	if (!load_library(tar))
+		return pm_error_new(PM_ERROR_UNSUPPORTED,
+				    "archives need libarchive (libarchive13 on Debian): %s",
+				    dlerror());
 	PM_TRY_ALLOC(tar->archive = tar->archive_write_new());
 	/* GNU's format takes a path as bytes, of any length and in any locale. */
 	PM_TRY(check(tar, tar->archive_write_set_format_gnutar(tar->archive) == ARCHIVE_OK &&
