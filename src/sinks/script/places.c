@@ -151,6 +151,10 @@ struct pm_error *pm_print_stack(struct pm_printer *printer, const struct pm_samp
 
 	PM_TRY(pm_resolver_stack(printer->worker->resolver, sample, printer->context, &stack));
 	pm_buffer_char(out, '\n');
+	for (size_t i = 0; pm_site_cache_is_large(&printer->worker->cache) && i < stack.count; i++)
+		pm_site_cache_prefetch(&printer->worker->cache, &stack.frames[i].site,
+				       style | pm_frame_shown_bias(&stack.frames[i]) *
+						       STYLE_BIASED);
 	for (size_t i = 0; i < stack.count && !stack.is_ip_only; i++) {
 		const struct pm_frame *frame = &stack.frames[i];
 		unsigned bias = pm_frame_shown_bias(frame);

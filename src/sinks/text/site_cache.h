@@ -37,12 +37,16 @@ PM_INLINE struct pm_site_key pm_site_key(const struct pm_site *site, unsigned st
 				    .variant = 2 * style + site->is_return};
 }
 
+PM_INLINE size_t pm_site_hash(const struct pm_site_key *key)
+{
+	return pm_hash_word((uintptr_t)key->binary + (key->offset << 8) + key->variant);
+}
+
 /* The slot that holds the key, or the free one where it would go. */
 PM_INLINE const struct pm_site_text **pm_site_cache_probe(const struct pm_site_cache *cache,
 							  const struct pm_site_key *key)
 {
-	for (size_t i = pm_hash_word((uintptr_t)key->binary + (key->offset << 8) + key->variant);;
-	     i++) {
+	for (size_t i = pm_site_hash(key);; i++) {
 		const struct pm_site_text *text = cache->slots[i & cache->mask];
 
 		if (!text || (text->key.offset == key->offset && text->key.binary == key->binary &&
@@ -58,6 +62,23 @@ PM_INLINE const struct pm_site_text *pm_site_cache_find(const struct pm_site_cac
 	struct pm_site_key key = pm_site_key(site, style);
 
 	return cache->slots ? *pm_site_cache_probe(cache, &key) : NULL;
+}
+
+/* Whether the texts are too many for the processor's own cache, so that prefetching pays. */
+PM_INLINE bool pm_site_cache_is_large(const struct pm_site_cache *cache)
+{
+	return cache->size > PM_MIB;
+}
+
+/* Starts to fetch what a look-up in a large cache will read. */
+PM_INLINE void pm_site_cache_prefetch(const struct pm_site_cache *cache, const struct pm_site *site,
+				      unsigned style)
+{
+	struct pm_site_key key = pm_site_key(site, style);
+	uintptr_t text = (uintptr_t)cache->slots[pm_site_hash(&key) & cache->mask];
+
+	__builtin_prefetch((const void *)text);
+	__builtin_prefetch((const void *)(text + 64));
 }
 
 /* For a site that is not there. NULL means no memory, as does a buffer that has failed. */
