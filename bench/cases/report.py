@@ -50,6 +50,6 @@ def cases() -> Iterator[Case]:
         for size in (count // 10, count):
             name = f"{size}-{build.__name__.removeprefix('many_')}"
             yield Case("scaling", generated(name, partial(build, size)), command, limit=CAT)
-    for source in (TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
+    for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
                    targets=[faster_than("faster perf", 20)])

@@ -197,19 +197,11 @@ static struct pm_error *find_or_add_kernel(struct pm_objects *objects, const str
 	if (!identity->guest && objects->kernel_file_id)
 		path = objects->header->file_ids.items[objects->kernel_file_id - 1].path;
 	PM_TRY(find_or_add(objects, identity, path, record->pid, ret));
+	objects->newest_kernels[identity->guest] = *ret;
 	if (objects->list.count > known) {
 		PM_TRY_ALLOC((*ret)->anchor_name = pm_arena_copy(&objects->arena, anchor));
 		(*ret)->anchor_address = record->pgoff;
 	}
-	return NULL;
-}
-
-static struct pm_object *newest_kernel(const struct pm_objects *objects, bool guest)
-{
-	for (size_t i = objects->list.count; i-- > 0;)
-		if (objects->list.items[i]->kind == PM_OBJECT_KERNEL &&
-		    objects->list.items[i]->guest == guest)
-			return objects->list.items[i];
 	return NULL;
 }
 
@@ -237,7 +229,7 @@ struct pm_error *pm_objects_kernel_map(struct pm_objects *objects, const struct 
 	/* Page-table isolation on x86-64 mapped a page of the kernel again for each CPU. */
 	if (pm_bytes_equal(path, pm_bytes_of("__entry_SYSCALL_64_trampoline"))) {
 		map->pgoff = record->pgoff;
-		map->object = newest_kernel(objects, guest);
+		map->object = objects->newest_kernels[guest];
 		return NULL;
 	}
 	if (!pm_bytes_start_with(path, "/") && !pm_bytes_start_with(path, "["))

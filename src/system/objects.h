@@ -13,7 +13,8 @@ struct pm_objects {
 	/* The header's build ids by path, for the host and for guests; the values are indexes. */
 	struct pm_interner file_ids[2];
 	size_t file_ids_seen;
-	size_t kernel_file_id; /* the index of the host's kernel plus one, or 0 */
+	size_t kernel_file_id;		     /* the index of the host's kernel plus one, or 0 */
+	struct pm_object *newest_kernels[2]; /* the host's, and a guest's */
 	struct pm_buffer scratch;
 	struct pm_arena arena;
 };
