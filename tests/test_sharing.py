@@ -51,7 +51,9 @@ def test_unwinding_gives_perf_the_same_stacks(perfmill, perf, dwarf):
     before, after = (
         [stack.split() for stack in perf(*fields, "-i", path).stdout.split("\n\n")
          if " leaf\n" in stack] for path in (dwarf, "out"))
-    assert after == before and before[0][3:8:2] == ["leaf", "middle", "main"]
+    # perf's own unwinder sometimes stops inside the C library.
+    assert [ours[:len(theirs)] for ours, theirs in zip(after, before, strict=True)] == before
+    assert before[0][3:8:2] == ["leaf", "middle", "main"]
     assert perfmill("script", "-i", "out").stdout == perfmill("script", "-i", dwarf).stdout
 
 
