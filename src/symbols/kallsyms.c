@@ -59,8 +59,8 @@ bool pm_kallsyms_parse(struct pm_kallsyms *kallsyms)
 	const uint64_t size_limit = 256 * PM_KIB;
 	struct entry entry;
 
-	pm_buffer_char(&kallsyms->text, '\n'); /* so that every name has a byte after it */
-	if (kallsyms->text.failed)
+	/* Each name is ended in place, the last one too. */
+	if (!pm_buffer_reserve(&kallsyms->text, 1) || kallsyms->text.failed)
 		return false;
 	for (struct pm_cursor lines = pm_text_lines(pm_buffer_view(&kallsyms->text));
 	     pm_cursor_left(&lines);) {
