@@ -284,7 +284,7 @@ struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batc
 				    uint64_t number)
 {
 	struct pm_tally_span span = {.batch = number, .first = tally->stacks.count};
-	struct pending group[GROUP_SIZE] = {0};
+	struct pending group[GROUP_SIZE];
 
 	for (size_t i = 0; i < batch->records.count;) {
 		size_t count = 0;
