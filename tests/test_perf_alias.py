@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support import examples
 from support.profiles import NamedStacks, compile_program
 from support.programs import PERFMILL, Program
 from test_compiler_profiles import PERF2BOLT, sampled_walks
@@ -70,7 +71,7 @@ def test_the_rest_goes_to_the_real_perf(alias, words):
 @pytest.mark.parametrize("words", ["script", "report --stdio", "report --stats", "evlist",
                                    "buildid-list", "data convert --to-json -", "inject -o -"])
 def test_commands_that_are_served(alias, perfmill, build, words):
-    arguments = [*words.split(), "-i", build(BRANCHES)]
+    arguments = [*words.split(), "-i", build(examples.TASKS)]
     assert alias(*arguments).output == perfmill(*arguments).output != b""
 
 

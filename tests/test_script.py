@@ -137,6 +137,10 @@ def test_rounds_keep_the_order_of_the_file(script):
         "    0.000000: ", "PERF_RECORD_FINISHED_ROUND", "   -0.000002: "]
 
 
+def test_samples_inside_a_guest_are_shown(script):
+    assert script("sample mode=guest_kernel ip=0x10", "-F", "misc,ip") == [f"G      {0x10:16x}"]
+
+
 def test_header(perfmill, build):
     path = build(TWO_EVENTS)
     header = perfmill("script", "-i", path, "--header-only").stdout

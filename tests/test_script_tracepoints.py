@@ -87,6 +87,11 @@ def test_a_format_that_is_not_understood_lists_the_fields(printed):
     assert lines == ["[FAILED TO PARSE] i=-3 p=0x10 s=ab b=ARRAY[00, 7f]"] * len(formats)
 
 
+def test_a_small_sample_cannot_become_a_huge_line(printed):
+    [line] = printed(['"' + "%99999d" * 1000 + '"' + ", 1" * 1000], "int i", {})
+    assert line.endswith("[TRUNCATED]") and len(line) < 9000
+
+
 def test_data_that_is_too_short_reads_as_nothing(perfmill, build):
     recording = Recording()
     event = recording.tracepoint("a:b", fields="u64 v; __data_loc char[] s",

@@ -27,7 +27,7 @@ static void print(const struct pm_tracepoint *tracepoint, struct pm_bytes raw)
 
 	assert(!error);
 	pm_trace_print(plan, raw, &output);
-	assert(text.size < 2 * PM_MIB);
+	assert(text.size < 9 * PM_KIB + 32 * raw.size);
 	for (size_t i = 0; i < tracepoint->field_count; i++)
 		pm_trace_print_field(plan, i, raw, &output);
 }

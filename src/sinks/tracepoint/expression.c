@@ -5,7 +5,7 @@
 #include "sinks/tracepoint/expression.h"
 
 #include "base/vector.h"
-#include "sinks/tracepoint/lexer.h"
+#include "sinks/tracepoint/type_name.h"
 
 #define TEXT_SIZE_LIMIT (256 * PM_KIB)
 
@@ -160,67 +160,9 @@ static struct pm_expression parse_member(struct parser *parser)
 	return parse_field_name(parser, "common_");
 }
 
-/* Narrows the type by one word of its name. False if the word is not C's or the kernel's own. */
-static bool apply_type_word(const struct pm_lexer *word, unsigned long_size, unsigned *longs,
-			    struct pm_integer_type *type)
-{
-	static const struct {
-		const char *name;
-		struct pm_integer_type type;
-	} fixed[] = {
-		{"u8", {1, false}}, {"u16", {2, false}}, {"u32", {4, false}}, {"u64", {8, false}},
-		{"s8", {1, true}},  {"s16", {2, true}},	 {"s32", {4, true}},  {"s64", {8, true}},
-	};
-	struct pm_bytes name = word->token;
-
-	if (pm_bytes_start_with(name, "__"))
-		name = (struct pm_bytes){name.data + 2, name.size - 2};
-	for (size_t i = 0; i < PM_COUNT_OF(fixed); i++) {
-		if (pm_bytes_equal(name, pm_bytes_of(fixed[i].name))) {
-			*type = fixed[i].type;
-			return true;
-		}
-	}
-	if (pm_lexer_is(word, "unsigned"))
-		type->is_signed = false;
-	else if (pm_lexer_is(word, "char"))
-		type->size = 1;
-	else if (pm_lexer_is(word, "short"))
-		type->size = 2;
-	else if (pm_lexer_is(word, "long"))
-		type->size = (*longs)++ ? 8 : long_size;
-	else
-		return pm_lexer_is(word, "int") || pm_lexer_is(word, "signed");
-	return true;
-}
-
-/* Reads "(TYPE)" if that is what comes. The size of a typedef that is not known is 0. */
 static bool accept_type(struct parser *parser, struct pm_integer_type *type)
 {
-	unsigned long_size = parser->tracepoint->tracing->long_size;
-	struct pm_lexer ahead = parser->lexer;
-	unsigned words = 0, longs = 0;
-	bool is_known = false;
-
-	*type = int_type;
-	if (!pm_lexer_accept(&ahead, "("))
-		return false;
-	for (; ahead.kind == PM_TOKEN_WORD; pm_lexer_advance(&ahead), words++)
-		is_known |= apply_type_word(&ahead, long_size, &longs, type);
-	while (pm_lexer_accept(&ahead, "*")) {
-		*type = (struct pm_integer_type){long_size, false};
-		is_known = true;
-	}
-	if (!words || !pm_lexer_accept(&ahead, ")"))
-		return false;
-	/* A lone unknown word is a type only if an operand follows it. */
-	bool operand_follows = (ahead.kind != PM_TOKEN_OTHER && ahead.kind != PM_TOKEN_END) ||
-			       pm_lexer_is(&ahead, "(") || pm_lexer_is(&ahead, "~");
-	if (!is_known && words == 1 && !operand_follows)
-		return false;
-	type->size = is_known ? type->size : 0;
-	parser->lexer = ahead;
-	return true;
+	return pm_type_name_accept(&parser->lexer, parser->tracepoint->tracing->long_size, type);
 }
 
 /* Reads ", {VALUE, "TEXT"}" as often as it comes. Entries that can name nothing are left out. */

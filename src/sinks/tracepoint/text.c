@@ -2,8 +2,8 @@
 #include "base/number.h"
 #include "sinks/tracepoint/plan.h"
 
-/* A format cannot make more than about this much text of one sample. */
-#define TEXT_SIZE_LIMIT (512 * PM_KIB)
+/* Far above what a real format makes of a sample. It keeps a batch's text in step with its size. */
+#define TEXT_SIZE_LIMIT(raw_size) (8 * PM_KIB + 32 * (raw_size))
 
 /* One conversion of one sample. */
 struct conversion {
@@ -396,7 +396,7 @@ static void print_all_fields(const struct pm_tracepoint *tracepoint, struct pm_b
 			     struct pm_buffer *out, size_t limit)
 {
 	pm_buffer_text(out, "[FAILED TO PARSE]");
-	for (size_t i = tracepoint->common_count; i < tracepoint->field_count && out->size < limit;
+	for (size_t i = tracepoint->common_count; i < tracepoint->field_count && out->size <= limit;
 	     i++) {
 		pm_buffer_char(out, ' ');
 		pm_buffer_text(out, tracepoint->fields[i].name);
@@ -409,10 +409,14 @@ void pm_trace_print(const struct pm_trace_plan *plan, struct pm_bytes raw,
 		    const struct pm_trace_output *output)
 {
 	struct pm_buffer *out = output->text;
-	size_t limit = out->size + TEXT_SIZE_LIMIT;
+	size_t limit = out->size + TEXT_SIZE_LIMIT(raw.size);
 
 	if (!plan->steps)
-		return print_all_fields(plan->tracepoint, raw, out, limit);
-	for (size_t i = 0; i < plan->step_count && out->size < limit; i++)
+		print_all_fields(plan->tracepoint, raw, out, limit);
+	for (size_t i = 0; i < plan->step_count && out->size <= limit; i++)
 		run_step(plan, &plan->steps[i], plan->steps[i].literal, raw, output);
+	if (out->size > limit) {
+		out->size = limit;
+		pm_buffer_text(out, "[TRUNCATED]");
+	}
 }
