@@ -237,8 +237,11 @@ static struct pm_error *next_batch(struct pm_stage *stage, struct pm_batch *batc
 	else if (!order->started)
 		PM_TRY(survey_file(order));
 	if (order->overwhelmed && !order->total_order) {
-		PM_TRY(pm_order_create(&order->options, &order->total_order));
-		order->total_order->upstream = &order->leftovers;
+		struct pm_stage *total_order;
+
+		PM_TRY(pm_order_create(&order->options, &total_order));
+		total_order->upstream = &order->leftovers;
+		order->total_order = total_order;
 	}
 	order->started = true;
 	if (order->total_order)
