@@ -91,6 +91,7 @@ struct pm_pt_chunk {
 
 	/* From the cut. */
 	struct pm_buffer bytes;
+	size_t unread;		  /* at their start, left to the worker */
 	struct pm_buffer lead_in; /* if cycles are counted, the trace since the PSB before */
 	size_t last_psb;    /* the offset of the one that the next chunk starts with, or the size */
 	uint64_t position;  /* of the bytes, in the queue's stream */
@@ -107,6 +108,7 @@ struct pm_pt_chunk {
 	PM_VECTOR(const struct pm_binary *) missing;
 	PM_VECTOR(struct pm_pt_part) parts; /* it keeps those of earlier uses, for their memory */
 	uint64_t last_time;
+	struct pm_error *read_error;
 	bool failed; /* memory ran out */
 
 	/* From the carry. */

@@ -51,7 +51,8 @@ static void run_walk(struct pm_job *job, unsigned worker)
 	struct pm_pt_chunk *chunk = PM_CONTAINER_OF(job, struct pm_pt_chunk, job);
 	struct pm_pt_paths *paths = &decoder_of(chunk)->paths[worker];
 
-	chunk->failed = !pm_pt_paths_open(paths, chunk->setup);
+	chunk->read_error = pm_pt_stream_load(chunk);
+	chunk->failed = chunk->read_error || !pm_pt_paths_open(paths, chunk->setup);
 	if (!chunk->failed)
 		pm_pt_walk(chunk, paths);
 	if (chunk->setup->keeps_stacks && !chunk->failed)
@@ -147,6 +148,7 @@ static struct pm_error *carry_next(struct decoder *self)
 	self->first_to_carry = chunk->next_to_carry;
 	self->walking--;
 	pm_pool_wait(self->pool, &chunk->job);
+	PM_TRY(PM_TAKE(chunk->read_error));
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
 	if (self->spare_writers.count)
@@ -213,6 +215,7 @@ static uint64_t earliest(struct pm_trace_decoder *decoder, size_t index)
 
 static void free_chunk(struct pm_pt_chunk *chunk)
 {
+	pm_error_free(chunk->read_error);
 	pm_buffer_free(&chunk->bytes);
 	pm_buffer_free(&chunk->lead_in);
 	pm_vector_free(&chunk->stays);

@@ -6,6 +6,7 @@
 /* Other records can only come between samples where tracing stops, so a batch may end there. */
 #define SMALLEST_BATCH (16 * PM_KIB)
 #define PACKET_STEP_LIMIT 8
+#define PREFETCH_DISTANCE 4 /* steps; a large program's blocks do not fit the cache */
 #define STACK_FLOW (PM_FLOW_CALL | PM_FLOW_RETURN | PM_FLOW_TRACE_BEGIN)
 
 /* What one pass over a chunk does. A summary writes nothing. */
@@ -292,6 +293,9 @@ PM_INLINE void run(struct pass pass)
 			at->step = PM_MIN(at->resume, mark->step);
 			at->now = at->settled;
 		} else {
+			size_t ahead = PM_MIN(at->step + PREFETCH_DISTANCE, chunk->steps.count - 1);
+
+			__builtin_prefetch(chunk->steps.items[ahead].first);
 			replay_step(&pass, &chunk->steps.items[at->step++]);
 		}
 	}

@@ -3,7 +3,7 @@
 #include "itrace/pt/clock.h"
 
 #define PADDING_UNIT 8
-#define READ_SIZE (8 * PM_KIB)
+#define READ_SIZE (4 * PM_KIB)
 /* More than a PSB with its status packets takes. */
 #define STATUS_SIZE 512
 /* Processors send a PSB at least every 64 KiB or so. */
@@ -30,32 +30,47 @@ uint64_t pm_pt_stream_offset(const struct pm_pt_stream *stream, uint64_t positio
 	return position + extent_at(stream, position)->padding;
 }
 
-/* Appends up to `size` bytes from `skip` on, with zeros after them for the packet reader. */
-static struct pm_error *read_range(const char *name, struct pm_file_range range, uint64_t skip,
-				   size_t size, struct pm_buffer *out)
+static struct pm_error *read_stream(const struct pm_pt_stream *stream, uint64_t position,
+				    uint8_t *out, size_t size)
 {
-	size = PM_MIN(size, range.size - skip);
-	uint8_t *room = pm_buffer_reserve(out, size + PM_PT_SLACK);
-
-	PM_TRY_ALLOC(room);
-	memset(room + size, 0, PM_PT_SLACK);
-	out->size += size;
-	return pm_file_read_at(range.fd, name, room, size, range.offset + skip);
-}
-
-/* Reads on until `out`, which starts at the stream's position, has `size` bytes or all there are.
- */
-static struct pm_error *fill(const struct pm_pt_stream *stream, size_t size, struct pm_buffer *out)
-{
-	size = PM_MIN(size, extent_at(stream, stream->position)->trace_end - stream->position);
-	while (out->size < size) {
-		uint64_t position = stream->position + out->size;
+	while (size) {
 		const struct pm_pt_extent *extent = extent_at(stream, position);
+		uint64_t skip = position - extent->position;
+		size_t part = PM_MIN(size, extent->bytes.size - skip);
 
-		PM_TRY(read_range(stream->name, extent->bytes, position - extent->position,
-				  size - out->size, out));
+		PM_TRY(pm_file_read_at(extent->bytes.fd, stream->name, out, part,
+				       extent->bytes.offset + skip));
+		position += part;
+		out += part;
+		size -= part;
 	}
 	return NULL;
+}
+
+/* Makes `out`, which starts at the stream's position, `size` bytes long, or as long as the trace.
+ */
+static bool lengthen(const struct pm_pt_stream *stream, size_t size, struct pm_buffer *out)
+{
+	size = PM_MIN(size, extent_at(stream, stream->position)->trace_end - stream->position);
+	if (!pm_buffer_reserve(out, size - out->size + PM_PT_SLACK))
+		return false;
+	out->size = size;
+	memset(out->data + size, 0, PM_PT_SLACK);
+	return true;
+}
+
+/* The same, and reads the new bytes. */
+static struct pm_error *fill(const struct pm_pt_stream *stream, size_t size, struct pm_buffer *out)
+{
+	size_t start = out->size;
+
+	PM_TRY_ALLOC(lengthen(stream, size, out));
+	return read_stream(stream, stream->position + start, out->data + start, out->size - start);
+}
+
+struct pm_error *pm_pt_stream_load(struct pm_pt_chunk *chunk)
+{
+	return read_stream(chunk->stream, chunk->position, chunk->bytes.data, chunk->unread);
 }
 
 /*
@@ -133,6 +148,9 @@ struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 	chunk->reference = extent_at(stream, stream->position)->reference;
 	chunk->bytes.size = chunk->lead_in.size = 0;
 	PM_SWAP(chunk->lead_in, stream->lead_in);
+	if (!chunk->setup->counts_cycles)
+		PM_TRY_ALLOC(lengthen(stream, size, &chunk->bytes));
+	chunk->unread = chunk->bytes.size;
 	PM_TRY(read_to_psb(stream, size, &chunk->bytes, &chunk->last_psb));
 	chunk->is_overlong = chunk->last_psb >= CHUNK_LIMIT && chunk->last_psb == chunk->bytes.size;
 	if (chunk->last_psb == chunk->bytes.size) {
@@ -142,6 +160,16 @@ struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 	stream->is_first = false;
 	move_to_psb(stream, &chunk->bytes, chunk->last_psb);
 	return chunk->setup->counts_cycles ? keep_lead_in(stream, chunk) : NULL;
+}
+
+/* Replaces `out` with up to `size` bytes of the range, from `skip` on. */
+static struct pm_error *read_range(const char *name, struct pm_file_range range, uint64_t skip,
+				   size_t size, struct pm_buffer *out)
+{
+	out->size = 0;
+	PM_TRY_ALLOC(pm_buffer_reserve(out, size));
+	out->size = PM_MIN(size, range.size - skip);
+	return pm_file_read_at(range.fd, name, out->data, out->size, range.offset + skip);
 }
 
 /* The end of a snapshot from its last PSB that is whole, without what may be padding. */
@@ -170,7 +198,6 @@ static struct pm_error *join_snapshots(const char *name, struct pm_file_range *e
 	struct pm_bytes ending = find_ending(&tail);
 
 	for (uint64_t skip = 0; ending.size && skip < later->size; skip += SNAPSHOT_WINDOW) {
-		window.size = 0;
 		PM_TRY(read_range(name, *later, skip, SNAPSHOT_WINDOW + ending.size, &window));
 		const uint8_t *found = memmem(window.data, window.size, ending.data, ending.size);
 

@@ -29,5 +29,8 @@ void pm_pt_stream_free(struct pm_pt_stream *stream);
 struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 				  struct pm_pt_chunk *chunk);
 
+/* Reads the bytes that the cut did not need to see. A worker may call it. */
+struct pm_error *pm_pt_stream_load(struct pm_pt_chunk *chunk);
+
 /* perf's offset for a position. It counts the buffers' padding. */
 uint64_t pm_pt_stream_offset(const struct pm_pt_stream *stream, uint64_t position);
