@@ -8,6 +8,7 @@ project(
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPERFMILL_VERSION="@0@"'.format(meson.project_version()),
@@ -19,18 +20,15 @@ add_project_arguments(
   language: 'c',
 )
 
-# Each folder of src/ adds its sources and the libraries that it alone needs.
-library_sources = []
+library_sources = files(run_command('find', 'src', '-name', '*.c', check: true).stdout().split())
 library_dependencies = [dependency('threads'), dependency('libzstd')]
 includes = include_directories('src', 'include')
 
-fs = import('fs')
-foreach folder : ['src/symbols', 'src/itrace', 'src/sinks/profile', 'src/sinks/script', 'src/sinks/archive']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
-library_sources += files(run_command('find', 'src', '-name', '*.c', check: true).stdout().split())
+# These add generated sources, or libraries that they alone need.
+subdir('src/symbols')
+subdir('src/itrace')
+subdir('src/sinks/profile')
+subdir('src/sinks/archive')
 
 libperfmill = static_library(
   'perfmill',
@@ -46,12 +44,7 @@ perfmill_internals = declare_dependency(
 )
 
 cli_sources = files(run_command('find', 'cli', '-name', '*.c', check: true).stdout().split())
-if fs.exists('cli/main.c')
-  perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals, install: true)
-endif
+perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals, install: true)
 
-foreach folder : ['packaging', 'tests']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('packaging')
+subdir('tests')

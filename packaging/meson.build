@@ -45,9 +45,7 @@ documents = get_option('datadir') / 'doc/perfmill'
 install_data('../LICENSE', install_dir: documents, rename: 'copyright')
 install_subdir('../docs', install_dir: documents)
 install_subdir('../examples', install_dir: documents)
-if fs.exists('../README.md')
-  install_data('../README.md', install_dir: documents)
-endif
+install_data('../README.md', '../CHANGELOG.md', install_dir: documents)
 
 # Off the default PATH, so that installing never changes what `perf` means.
 foreach alias : ['perf', 'perf_to_profile']
