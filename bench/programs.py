@@ -31,9 +31,8 @@ def _build() -> str:
     return f"sh -c {shlex.quote(script)}"
 
 
-def _node(seconds: float) -> Callable[[], str]:
-    return lambda: ("node --perf-basic-prof --no-logfile-per-isolate "
-                    f"{_quoted('bench/parse.js')} {seconds}")
+def _node() -> str:
+    return f"node --perf-basic-prof --no-logfile-per-isolate {_quoted('bench/parse.js')} 3.5"
 
 
 # A large C++ program: some 200 MB of shared libraries.
@@ -44,9 +43,7 @@ TEMPLATES = _sampled("templates-fp", 50000, "fp", _templates(12000))
 # Many short processes at once.
 BUILD_DWARF = _sampled("build-dwarf", 4000, "dwarf", _build)
 # Node.js, with its JIT code in a perf map.
-NODE = _sampled("node-fp", 40000, "fp", _node(3.5))
-# For perf with inlined frames, which asks addr2line about each of Node's addresses.
-NODE_SHORT = _sampled("node-short-fp", 400, "fp", _node(1))
+NODE = _sampled("node-fp", 40000, "fp", _node)
 
 # With enough samples to keep perf script busy for three seconds.
 CLANG_DWARF_DENSE = _sampled("clang-dwarf-dense", 16000, "dwarf", _clang)

@@ -141,6 +141,12 @@ def test_samples_inside_a_guest_are_shown(script):
     assert script("sample mode=guest_kernel ip=0x10", "-F", "misc,ip") == [f"G      {0x10:16x}"]
 
 
+def test_records_without_any_event(perfmill):
+    stream = b"PERFILE2" + struct.pack("<QIHHII8s", 16, 3, 0, 24, 7, 7, b"sh")
+    assert perfmill("script", "--show-task-events", "--reltime", input=stream).lines == [
+        "PERF_RECORD_COMM: sh:7/7"]
+
+
 def test_header(perfmill, build):
     path = build(TWO_EVENTS)
     header = perfmill("script", "-i", path, "--header-only").stdout

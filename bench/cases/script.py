@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness import CALLCHAINS, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib
-from programs import BUILD_DWARF_DENSE, CLANG_DWARF_DENSE, NODE, NODE_SHORT, TEMPLATES_DWARF_DENSE
+from programs import BUILD_DWARF_DENSE, CLANG_DWARF_DENSE, NODE, TEMPLATES_DWARF_DENSE
 
 SCRIPT = "script -i {input}"
 NO_INLINE = SCRIPT + " --no-inline"
@@ -12,9 +12,11 @@ SAMPLY = {"samply": "samply import --save-only -o {output} {input}"}
 
 
 def cases() -> Iterator[Case]:
-    for source in (TEMPLATES_DWARF_DENSE, CLANG_DWARF_DENSE, BUILD_DWARF_DENSE, NODE_SHORT):
+    for source in (TEMPLATES_DWARF_DENSE, CLANG_DWARF_DENSE, BUILD_DWARF_DENSE):
         yield Case("script", source, SCRIPT, newest_perf=SCRIPT,
                    targets=[faster_than("newest perf", 10)])
+    # With inlined frames, perf asks addr2line about each address in Node.js and takes minutes.
+    yield Case("script", NODE, SCRIPT)
     for source in (NODE, SCHEDULER.input("large")):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
                    targets=[faster_than("faster perf", 10)])

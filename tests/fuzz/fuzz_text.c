@@ -6,8 +6,8 @@
 
 /* Given for a type, a field that an event lacks is left out and is no error. */
 static const char *const field_lists[] = {
-	"hw:+pid,+misc,+flags,+addr,+data_src,+weight,+ins_lat,+cgroup,+iregs,+uregs,+brstack,+"
-	"dsoff",
+	"hw:+pid,+misc,+flags,+addr,+data_src,+weight,+ins_lat,+cgroup",
+	"hw:+iregs,+uregs,+brstack,+dsoff",
 	"sw:+addr,+srcline,+brstacksym,+phys_addr,+data_page_size,+code_page_size,+cgroup",
 	"raw:+brstackoff",
 };

@@ -277,7 +277,7 @@ struct pm_error *pm_print_record(struct pm_printer *printer)
 	};
 	const struct pm_record *record = printer->record;
 
-	if (record->event) {
+	if (printer->style) {
 		struct pm_origin origin = pm_record_shown_origin(record);
 
 		pm_print_line_start(printer, &origin);

@@ -140,8 +140,9 @@ PM_INLINE struct pm_error *select_record(struct pm_printer *printer, const struc
 
 	printer->record = record;
 	printer->context = batch->contexts[index];
+	/* A recording can have records of the kernel's and no event at all. */
 	printer->style =
-		record->event
+		record->event && printer->script->styles.count
 			? &printer->script->styles.items[pm_record_counted_event(record)->index]
 			: NULL;
 	if (record->type != PM_RECORD_SAMPLE || !printer->style) {
