@@ -62,6 +62,13 @@ def test_branches_equal_the_truth(perfmill, synthesized, mode):
     assert [line.split()[::2] for line in lines] == [branch[:2] for branch in truth_of(path)]
 
 
+def test_a_replay_that_pauses_loses_nothing(perfmill, synthesized):
+    """With such stacks, a few hundred samples fill all the batches that one replay may have."""
+    listings = [perfmill("script", "-i", synthesized("cpus"), f"--itrace={letters}", "--ns",
+                         "-F", "tid,cpu,time,ip").lines for letters in ("i50il1024", "i50i")]
+    assert listings[0] == listings[1] != []
+
+
 def test_instructions_are_counted_as_in_the_truth(perfmill, synthesized):
     path = synthesized("thread")
     perfmill("inject", "-i", path, "-o", "out", "--itrace=i7i", "--strip")
@@ -75,7 +82,7 @@ def test_instructions_are_counted_as_in_the_truth(perfmill, synthesized):
 
 @pytest.mark.parametrize("mode,letters", [
     *(("thread", letters) for letters in ("i100usle", "i997il8g", "i1000t", "cr", "cs1000", "qi")),
-    *(("cpus", letters) for letters in ("i10usle", "i10000il", "i100t", "i999ig4", "be", "i1us",
+    *(("cpus", letters) for letters in ("i10usle", "i10000il", "i100t", "i999ig4",  "be", "i1us",
                                         "p", "qqi", "i500ilZ", "r")),
     *(("cycles", letters) for letters in ("be", "i100tl2", "i1000ilge", "qib"))])
 def test_samples_equal_perfs(perfmill, perf, synthesized, mode, letters):
@@ -142,6 +149,11 @@ def test_create_gcov_takes_the_output(perfmill, tool, synthesized, mode, letters
     dump = tool("dump_gcov")("-gcov_version=1", "out.gcov").stdout
     totals = dict(re.findall(r"^(\w+) total:(\d+)", dump, re.MULTILINE))
     assert all(int(totals[function]) > 0 for function in ("quicksort", "interpret"))
+
+
+def test_memory_is_small_for_many_cpus(peak_mib, build, synthesized):
+    path = build(on_many_cpus(synthesized("thread"), 128))
+    assert peak_mib("inject", "-i", path, "-o", os.devnull, "-j", 2, "--itrace=i10000il") < 100
 
 
 @pytest.mark.parametrize("letters", ["i10000il", "b"])

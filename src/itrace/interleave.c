@@ -11,6 +11,14 @@ struct pm_queue_head {
 	uint64_t instant; /* of that sample, or a lower bound if there is none */
 };
 
+/* Ties go to the lower index, which is also the order in which the decoder works ahead. */
+static bool is_before(const struct pm_interleaver *self, size_t a, size_t b)
+{
+	uint64_t first = self->heads[a].instant, second = self->heads[b].instant;
+
+	return first < second || (first == second && a < b);
+}
+
 /* Moves the queue at `place` in the order back to where its next sample belongs. */
 static void reorder(struct pm_interleaver *self, size_t place)
 {
@@ -22,8 +30,7 @@ static void reorder(struct pm_interleaver *self, size_t place)
 	else if (!self->trace->timeless)
 		head->instant =
 			PM_MIN(head->samples.records.items[head->next].time, PM_INSTANT_END);
-	for (; place + 1 < count && self->heads[self->order[place + 1]].instant < head->instant;
-	     place++)
+	for (; place + 1 < count && is_before(self, self->order[place + 1], queue); place++)
 		self->order[place] = self->order[place + 1];
 	self->order[place] = queue;
 }

@@ -119,7 +119,6 @@ struct pm_pt_chunk {
 
 	struct pm_pt_replay replay;
 	struct pm_sample_writer writer;
-	size_t handed; /* of the writer's batches */
 };
 
 PM_INLINE uint32_t pm_pt_chunk_instructions(const struct pm_pt_chunk *chunk)

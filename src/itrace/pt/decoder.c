@@ -8,7 +8,7 @@
 
 /* With a sample for every few branches, a chunk grows a hundredfold. */
 #define DENSE_CHUNK_SIZE (4 * PM_KIB)
-#define SPARSE_CHUNK_SIZE (32 * PM_KIB)
+#define SPARSE_CHUNK_SIZE (64 * PM_KIB)
 #define DENSE_PERIOD 2000
 
 /* Bits of the event's config. The first says that the one for branches counts. */
@@ -22,8 +22,12 @@
 struct queue {
 	struct pm_pt_stream stream;
 	struct pm_pt_carry carry;
-	struct pm_pt_chunk *first, *last; /* cut, and not yet handed on */
+	struct pm_pt_chunk *first, *last; /* cut, and not yet replayed to the end */
 	uint64_t next_instant;		  /* of the chunk that is not cut yet */
+	/* What the last replay made. Its chunk is reused while these wait for their turn. */
+	struct pm_sample_writer output;
+	size_t handed; /* of its batches */
+	uint64_t output_instant;
 };
 
 struct decoder {
@@ -133,9 +137,22 @@ static struct pm_error *start_walks(struct decoder *self)
 	return NULL;
 }
 
+static struct pm_sample_writer take_writer(struct decoder *self)
+{
+	if (self->spare_writers.count)
+		return self->spare_writers.items[--self->spare_writers.count];
+	return (struct pm_sample_writer){.trace = self->setup.trace};
+}
+
+static void give_up_writer(struct decoder *self, struct pm_sample_writer *writer)
+{
+	if (!writer->trace || !pm_vector_push(&self->spare_writers, *writer))
+		pm_sample_writer_free(writer);
+	*writer = (struct pm_sample_writer){0};
+}
+
 static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
 {
-	chunk->handed = 0;
 	chunk->job.run = run_replay;
 	self->replaying++;
 	pm_pool_submit(self->pool, &chunk->job);
@@ -151,9 +168,7 @@ static struct pm_error *carry_next(struct decoder *self)
 	PM_TRY(PM_TAKE(chunk->read_error));
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
-	if (self->spare_writers.count)
-		chunk->writer = self->spare_writers.items[--self->spare_writers.count];
-	chunk->writer.trace = self->setup.trace;
+	chunk->writer = take_writer(self);
 	pm_pt_replay_start(chunk);
 	submit_replay(self, chunk);
 	return start_walks(self);
@@ -165,17 +180,15 @@ static void retire_first(struct decoder *self, struct queue *queue)
 
 	pm_pool_wait(self->pool, &chunk->job);
 	pm_timeline_release(self->setup.trace->timeline, &chunk->stays);
-	if (!chunk->is_carried || !pm_vector_push(&self->spare_writers, chunk->writer))
-		pm_sample_writer_free(&chunk->writer);
-	chunk->writer = (struct pm_sample_writer){0};
+	give_up_writer(self, &chunk->writer);
 	queue->first = chunk->next_in_queue;
 	chunk->next_in_queue = self->spare;
 	self->spare = chunk;
 }
 
-static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, struct pm_batch *batch)
+/* Waits for the queue's next replay, and makes its batches the queue's output. */
+static struct pm_error *take_output(struct decoder *self, size_t index)
 {
-	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
 	struct queue *queue = &self->queues[index];
 
 	if (!queue->first)
@@ -183,25 +196,39 @@ static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, str
 	struct pm_pt_chunk *chunk = queue->first;
 
 	assert(chunk);
-
-	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
 	PM_TRY(start_walks(self));
 	while (self->first_to_carry && (!chunk->is_carried || self->replaying < self->workers))
 		PM_TRY(carry_next(self));
-	if (!chunk->handed) {
-		pm_pool_wait(self->pool, &chunk->job);
-		self->replaying--;
-		PM_TRY(PM_TAKE(chunk->writer.error));
-		PM_TRY_ALLOC(!chunk->failed);
-	}
-	if (chunk->handed < chunk->writer.used)
-		pm_trace_swap_records(batch, &chunk->writer.batches.items[chunk->handed++]);
-	if (chunk->handed < chunk->writer.used)
-		return NULL;
-	if (pm_pt_replay_has_ended(chunk))
+	pm_pool_wait(self->pool, &chunk->job);
+	self->replaying--;
+	PM_TRY(PM_TAKE(chunk->writer.error));
+	PM_TRY_ALLOC(!chunk->failed);
+	PM_SWAP(queue->output, chunk->writer);
+	queue->output_instant = chunk->instant;
+	if (pm_pt_replay_has_ended(chunk)) {
 		retire_first(self, queue);
-	else
-		submit_replay(self, chunk);
+		return NULL;
+	}
+	chunk->writer = take_writer(self);
+	chunk->writer.origin = queue->output.origin;
+	submit_replay(self, chunk);
+	return NULL;
+}
+
+static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, struct pm_batch *batch)
+{
+	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
+	struct queue *queue = &self->queues[index];
+
+	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
+	if (!queue->output.used)
+		PM_TRY(take_output(self, index));
+	if (queue->handed < queue->output.used)
+		pm_trace_swap_records(batch, &queue->output.batches.items[queue->handed++]);
+	if (queue->handed == queue->output.used) {
+		give_up_writer(self, &queue->output);
+		queue->handed = 0;
+	}
 	return NULL;
 }
 
@@ -210,6 +237,8 @@ static uint64_t earliest(struct pm_trace_decoder *decoder, size_t index)
 	const struct queue *queue =
 		&PM_CONTAINER_OF(decoder, struct decoder, decoder)->queues[index];
 
+	if (queue->output.used)
+		return queue->output_instant;
 	return queue->first ? queue->first->instant : queue->next_instant;
 }
 
@@ -239,6 +268,7 @@ static void destroy(struct pm_trace_decoder *decoder)
 	for (size_t i = 0; i < self->setup.trace->queues.count; i++) {
 		while (self->queues[i].first)
 			retire_first(self, &self->queues[i]);
+		pm_sample_writer_free(&self->queues[i].output);
 		pm_pt_stream_free(&self->queues[i].stream);
 	}
 	for (struct pm_pt_chunk *chunk; (chunk = self->spare); free_chunk(chunk))
