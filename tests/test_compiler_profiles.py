@@ -9,6 +9,7 @@ import pytest
 
 from support.binaries import output_of
 from support.profiles import compile_program, parse_folded, started
+from support.programs import ROOT
 from test_itrace import synthesized  # noqa: F401
 
 pytestmark = [pytest.mark.native,
@@ -132,6 +133,25 @@ def test_bolt(convert, program, tool, perf):
     if address == offset or not program.base:
         assert ours == perf2bolt("-p", "perf.data")  # by itself, it finds nothing in lld's layout
     assert any(re.fullmatch(r"1 main \w+ 1 count_steps/\S+ 0 0 [1-9]\d*", line) for line in ours)
+
+
+@pytest.mark.parametrize("row, last_words, evidence", [
+    ("GCC", "collatz.c -fdump-ipa-afdo=/dev/stdout", r"\[count: [1-9]"),
+    ("Clang", "collatz.c -S -emit-llvm -o -", r'"function_entry_count", i64 [1-9]'),
+    ("BOLT", "", r"[1-9]\d* out of \d+ functions .* non-empty execution profile"),
+])
+def test_the_recipes_in_the_manual(perfmill, tool, build, row, last_words, evidence):
+    installed = {"gcc": "gcc-11", "llvm-profgen": "llvm-profgen-19", "perf2bolt": PERF2BOLT,
+                 "llvm-bolt": "llvm-bolt-19"}
+    Path("collatz.c").symlink_to(ROOT / "tests/programs/collatz.c")
+    build(sampled_walks(compile_program(tool("gcc"), "collatz", "-O1", output="program")),
+          "perf.data")
+
+    [line] = re.findall(rf"^\| {row} \|.*", (ROOT / "docs/compiler-profiles.md").read_text(), re.M)
+    for command in re.findall("`(.*?)`", line):
+        name, *words = command.replace("...", last_words).split()
+        result = (perfmill if name == "perfmill" else tool(installed.get(name, name)))(*words)
+    assert re.search(evidence, result.stdout)
 
 
 def test_straight_from_an_intel_pt_trace(perfmill, perf, tool, synthesized):  # noqa: F811
