@@ -63,6 +63,28 @@ struct pm_error *cli_output_plan(struct cli_session *session, pm_output_writer *
 	return pm_output_sink_plan(&session->plan, write, source, &destination);
 }
 
+static bool has_suffix(const char *path, const char *suffix)
+{
+	const char *last_dot = path ? strrchr(path, '.') : NULL;
+
+	return last_dot && strcasecmp(last_dot, suffix) == 0;
+}
+
+/* A page under the name of a picture would open in nothing. */
+static struct pm_error *check_page_name(const char *path)
+{
+	static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".gif",
+					       ".webp", ".pdf", ".svgz", ".gz"};
+
+	for (size_t i = 0; i < PM_COUNT_OF(suffixes); i++) {
+		if (has_suffix(path, suffixes[i]))
+			return pm_error_new(PM_ERROR_USAGE,
+					    "%s: a flame graph is written as .html or .svg, not %s",
+					    path, suffixes[i]);
+	}
+	return NULL;
+}
+
 struct pm_error *cli_summaries_plan(struct cli_session *session, struct pm_profile_options *options,
 				    struct cli_summary *summaries, size_t count)
 {
@@ -89,6 +111,8 @@ struct pm_error *cli_summaries_plan(struct cli_session *session, struct pm_profi
 			.fills_empty_file = output->fills_empty_file,
 		};
 
+		if (output->summary.format == &pm_flame_page_format)
+			PM_TRY(check_page_name(output->path));
 		output->summary.profile = profile;
 		output->summary.monitor = &session->plan.monitor;
 		PM_TRY(cli_output_plan(session, pm_summary_write, &output->summary, destination));
@@ -125,10 +149,7 @@ void cli_summaries_say(const struct cli_session *session, const struct cli_summa
 
 const struct pm_summary_format *cli_flame_graph_format(const char *path)
 {
-	const char *suffix = path ? strrchr(path, '.') : NULL;
-
-	return suffix && strcasecmp(suffix, ".svg") == 0 ? &pm_flame_svg_format
-							 : &pm_flame_page_format;
+	return has_suffix(path, ".svg") ? &pm_flame_svg_format : &pm_flame_page_format;
 }
 
 struct pm_error *cli_summary_run(struct cli_session *session, struct pm_profile_options *options,

@@ -171,6 +171,7 @@ def test_inlined_functions_are_frames(perfmill, tool, build):
     ("--to-pprof out", "out is named by two options"),
     ("--to-pprof named.data -f", "input"),
     ("--to-pprof missing/file", "missing/file"),
+    ("--to-flamegraph graph.PNG", "written as .html or .svg, not .png"),
     ("--binary program", "go together"),
 ])
 def test_a_failure_leaves_no_output(perfmill, stacks, options, message):
