@@ -1,6 +1,7 @@
 """perfmill diff."""
 
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -93,7 +94,14 @@ def test_each_common_event_has_its_own_table(perfmill, build):
     assert [(event["name"], event["total"]["change"]) for event in events] == [
         ("cycles:ppp", -4), ("page-faults", -1)]
     assert "branches is left out" in result.stderr
-    assert "no event in common" in perfmill.fails("diff", after, build("event cycles:u\nsample"))
+    assert re.search(r"no event in common: \S*b has cycles:P, and \S*c has cycles:u",
+                     perfmill.fails("diff", after, build("event cycles:u\nsample", "c")))
+
+
+@pytest.mark.parametrize("pid, empty", [(100, "perf.data"), (200, "perf.data.old")])
+def test_a_filter_that_fits_one_side_alone_is_pointed_out(perfmill, pair, pid, empty):
+    assert f"warning: {empty} has no samples" in perfmill("diff", f"--pid={pid}").stderr
+    assert "warning" not in perfmill("diff", "--pid=100,200").stderr
 
 
 def test_the_picture_colours_by_change(perfmill, pair):

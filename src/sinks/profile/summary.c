@@ -43,23 +43,50 @@ const char *pm_summary_unit(const struct pm_summary *summary, const struct pm_pr
 	return event->is_time ? "ns" : "events";
 }
 
+/* The first event with samples on one side of a comparison, or NULL. */
+static const char *sampled_event(const struct pm_summary *summary, size_t side)
+{
+	pm_vector_each(stack, &summary->profile->stacks) {
+		if (pm_summary_side(summary, stack) == side)
+			return summary->profile->events.items[stack->event].name;
+	}
+	return NULL;
+}
+
+static bool shows_any_event(const struct pm_summary *summary)
+{
+	pm_vector_each(event, &summary->profile->events) {
+		if (pm_summary_shows_event(summary, event))
+			return true;
+	}
+	return false;
+}
+
+/* All of a cost can go, as under --focus, but a filter like --pid also fits one side alone. */
+static struct pm_error *check_sides(const struct pm_summary *summary)
+{
+	const char *const *inputs = summary->profile->inputs.items;
+	const char *before = sampled_event(summary, 0), *after = sampled_event(summary, 1);
+
+	if (!shows_any_event(summary))
+		return pm_error_new(PM_ERROR_USAGE,
+				    "the two have no event in common: %s has %s, and %s has %s",
+				    inputs[0], before ?: "no samples", inputs[1],
+				    after ?: "no samples");
+	if (!before || !after)
+		pm_warn(summary->monitor, "%s has no samples, or none is selected",
+			inputs[before != NULL]);
+	return NULL;
+}
+
 /* An empty picture, or an empty table of changes, would pass for an answer. */
 static struct pm_error *check_events(const struct pm_summary *summary)
 {
-	const struct pm_profile_event *sampled = NULL;
 	PM_AUTO(pm_buffer_free) struct pm_buffer title = {0};
 
-	pm_vector_each(event, &summary->profile->events) {
-		if (pm_summary_shows_event(summary, event))
-			return NULL;
-		if (event->samples)
-			sampled = sampled ?: event;
-	}
+	if (summary->profile->stacks.count)
+		return summary->compares ? check_sides(summary) : NULL;
 	pm_summary_title(summary, &title);
-	if (sampled)
-		return pm_error_new(PM_ERROR_USAGE,
-				    "%s: the two have no event in common; only one recorded %s",
-				    pm_buffer_string(&title), sampled->name);
 	return pm_error_new(PM_ERROR_USAGE, "%s: there are no samples, or none is selected",
 			    pm_buffer_string(&title));
 }
