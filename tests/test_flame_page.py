@@ -196,6 +196,8 @@ def test_a_comparison(show, tmp_path):
             stacks.sample(["main", name], cost * MS)
     page = show("diff", before.write("before"), after.write("after"))
     assert page.text("#total") == "40.0 ms → 20.0 ms, −20.0 ms (−50.0%)"
+    assert page.run("""return [byId('title'), byId('total').parentElement].map(
+        part => part.scrollWidth <= part.clientWidth)""") == [True, True], "the heading is cut"
     assert page.rows()[2] == {"slower": 100}
     assert page.table()[0] == ["−30.0 ms", "30.0 ms", "0"] * 2 + ["gone"]
     page.choose("#side", "Widths: before")
