@@ -85,7 +85,7 @@ static void render_frame(struct pm_printer *printer, const struct place *place, 
 	unsigned style = place->style;
 	unsigned bias = !!(style & STYLE_BIASED);
 
-	if (style & PM_SHOW_SYM)
+	if (style & PM_SHOW_SYM && place->location)
 		render_symbol(out, is_inlined && source ? source->function : place->location->name,
 			      place->location->offset - bias, style);
 	if (style & PM_SHOW_DSO && !is_inlined)

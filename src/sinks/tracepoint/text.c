@@ -413,7 +413,7 @@ void pm_trace_print(const struct pm_trace_plan *plan, struct pm_bytes raw,
 
 	if (!plan->steps)
 		print_all_fields(plan->tracepoint, raw, out, limit);
-	for (size_t i = 0; i < plan->step_count && out->size <= limit; i++)
+	for (size_t i = 0; plan->steps && i < plan->step_count && out->size <= limit; i++)
 		run_step(plan, &plan->steps[i], plan->steps[i].literal, raw, output);
 	if (out->size > limit) {
 		out->size = limit;
