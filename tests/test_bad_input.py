@@ -90,6 +90,73 @@ def test_a_cut_file_of_a_directory(to_ctf, build):
     assert len(warnings(to_ctf.stderr)) == 1
 
 
+@pytest.mark.parametrize("gone, named, left", [
+    (["data.0"], "data.0", [2, 3]), (["data.1"], "data.1", [1, 3]),
+    (["data.0", "data.1", "data.2"], "data.0", [])])
+def test_a_missing_file_of_a_directory_is_named(to_ctf, build, gone, named, left):
+    path = build("sample cpu=0 ip=1\nsample cpu=1 ip=2\nsample cpu=2 ip=3", container="directory")
+    for name in gone:
+        (path / name).unlink()
+    assert ips(to_ctf(path)) == left
+    [warning] = warnings(to_ctf.stderr)
+    assert f"{named} and its samples are missing" in warning
+
+
+def lookalike(kind, size, misc=0):
+    return struct.pack("<IHH", kind, misc, size).ljust(size, b"\xee")
+
+
+LOOKALIKES = {
+    "two in a row": lookalike(2, 56) * 2 + b"\xee" * 64,
+    "one that ends at the cut": lookalike(2, 56),
+    "a loop of the recorder's types": lookalike(86, 64) * 20,
+    "a loop of oversized ones": lookalike(4, 128) * 20,
+    "a loop with reserved bits": lookalike(2, 56, misc=0x3532) * 20,
+}
+
+
+@pytest.mark.parametrize("payload", ["stack", "trace"])
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_a_cut_payload_that_looks_like_records_is_no_damage(to_ctf, tmp_path, kind, payload):
+    recording = Recording("event cycles sample=+stack_user\nsample ip=1")
+    contents = b"\xee" * 8 + LOOKALIKES[kind] + b"cut here" * 4
+    if payload == "stack":
+        recording.sample(stack_user=contents)
+    else:
+        recording.auxtrace(hex=contents)
+    data = recording.to_bytes()
+    (tmp_path / "cut.data").write_bytes(data[:data.index(b"cut here")])
+    assert ips(to_ctf("cut.data")) == [1]
+    assert len(warnings(to_ctf.stderr)) == 1
+
+
+def test_a_recorder_that_was_killed_while_it_wrote_features(to_ctf, tmp_path):
+    data = numbered_samples(20).to_bytes("killed") + bytes(64) + LOOKALIKES["two in a row"]
+    (tmp_path / "killed.data").write_bytes(data)
+    assert ips(to_ctf("killed.data")) == list(range(20))
+    assert len(warnings(to_ctf.stderr)) == 1
+
+
+def test_salvage_does_not_leap_over_records(to_ctf, build):
+    recording = numbered_samples(5)
+    recording.raw(bytes(8) + struct.pack("<IHH", 86, 0, 8 + 30 * SAMPLE_SIZE))
+    assert ips(to_ctf(build(numbered_samples(50, 5, recording)), "--salvage")) == list(range(55))
+
+
+@pytest.mark.parametrize("following", [2, 30])
+def test_a_size_that_passes_the_end_is_damage_if_records_follow(refusal, to_ctf, following):
+    data = bytearray(numbered_samples(1 + following).to_bytes("pipe"))
+    offset = first_sample(data)
+    struct.pack_into("<H", data, offset + 6, 60000)
+    assert f"offset {offset} " in refusal(data)
+    assert ips(to_ctf("bad.data", "--salvage")) == list(range(1, 1 + following))
+
+
+def test_a_loss_in_a_stream_without_events_is_counted(perfmill):
+    data = b"PERFILE2" + struct.pack("<QIHHQ", 16, 13, 0, 16, 1)
+    assert "LOST_SAMPLES events" in perfmill("report", "--stats", "-i", "-", input=data).stdout
+
+
 DAMAGE = {
     "zeros": bytes(4096),
     "size below a header's": struct.pack("<IHH", 9, 0, 4) + bytes(32),

@@ -125,11 +125,12 @@ static struct pm_error *load_features(struct loader *loader, struct pm_bytes tab
 				      size_t *lost)
 {
 	struct pm_cursor cursor = pm_cursor_over(table, loader->file.swap);
-	uint64_t stated_at = loader->file.features.offset;
 
 	for (unsigned id = 0; id < PM_FEATURE_LIMIT; id++) {
 		if (!loader->file.has_feature[id])
 			continue;
+		uint64_t stated_at =
+			loader->file.features.offset + table.size - pm_cursor_left(&cursor);
 		struct pm_section section = pm_section_decode(&cursor);
 
 		if (cursor.overrun || (section.size && !is_in_file(loader, section))) {
@@ -143,7 +144,6 @@ static struct pm_error *load_features(struct loader *loader, struct pm_bytes tab
 		if (error)
 			pm_warn(loader->source->monitor, "%s: skipped a feature: %s",
 				loader->source->parts.items[0].name, error->message);
-		stated_at += PM_SECTION_SIZE;
 	}
 	return NULL;
 }
@@ -221,7 +221,21 @@ static struct pm_error *read_file_header(struct loader *loader)
 	return source->is_stream ? pm_source_spool(source, pm_buffer_view(&start)) : NULL;
 }
 
-static struct pm_error *load_data_files(struct pm_source *source, const struct pm_header *header)
+/* The recorder numbers its files from 0, so only the loss of the last ones cannot be seen. */
+static void note_missing_data_file(const struct pm_source *source, struct pm_buffer *missing)
+{
+	size_t number = 0;
+
+	while (number + 1 < source->parts.count &&
+	       strtoull(strrchr(source->parts.items[number + 1].name, '.') + 1, NULL, 10) == number)
+		number++;
+	if (!number || number + 1 < source->parts.count)
+		pm_buffer_printf(missing, "%sthe file data.%zu and its samples are missing",
+				 missing->size ? "; " : "", number);
+}
+
+static struct pm_error *load_data_files(struct pm_source *source, const struct pm_header *header,
+					struct pm_buffer *missing)
 {
 	struct pm_cursor format = pm_feature_cursor(&header->features, PM_FEATURE_DIR_FORMAT);
 	uint64_t version = pm_cursor_u64(&format);
@@ -238,7 +252,10 @@ static struct pm_error *load_data_files(struct pm_source *source, const struct p
 		return pm_error_new(PM_ERROR_USAGE,
 				    "this is the 'data' file of a --threads recording, whose "
 				    "samples are in the files beside it; name their directory");
-	return pm_source_add_data_files(source);
+	PM_TRY(pm_source_add_data_files(source));
+	if (!format.overrun || source->parts.count > 1)
+		note_missing_data_file(source, missing);
+	return NULL;
 }
 
 struct pm_error *pm_container_load(struct pm_source *source, bool salvage, struct pm_header *header,
@@ -259,5 +276,5 @@ struct pm_error *pm_container_load(struct pm_source *source, bool salvage, struc
 	header->data_size = loader.file.data.size;
 	header->features_offset = loader.file.features.offset;
 	PM_TRY(load_file(&loader, salvage, missing));
-	return load_data_files(source, header);
+	return load_data_files(source, header, missing);
 }

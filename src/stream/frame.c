@@ -6,6 +6,10 @@
 #define TYPE_LIMIT UINT16_MAX
 #define TYPE_HIPERF_CALLSTACK INT32_MAX
 #define PREFETCH_DISTANCE 2048
+#define MISC_RESERVED 0x0ff8
+/* The records in a row that show that the framing is found again, unless the bytes end first. */
+#define RUN 2
+#define RUN_IN_PAYLOAD 8
 
 void pm_framer_init(struct pm_framer *framer, const struct pm_header *header, bool thorough)
 {
@@ -190,33 +194,82 @@ struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, 
 	return NULL;
 }
 
-/* Stricter than framing, since any bytes at all are tried. Gives the record's size, or 0. */
-static size_t convincing_record(struct pm_framer *framer, struct pm_bytes bytes)
+/* A record other than a sample can be larger, but is then no evidence. */
+static size_t usual_size_limit(uint32_t type)
 {
-	struct pm_record record;
-	const char *why;
-
-	if (pm_frame_one(framer, bytes, 0, &record, &why) != PM_FRAME_WHOLE ||
-	    !pm_record_type_name(record.type))
-		return 0;
-	if (record.type == PM_RECORD_FINISHED_ROUND)
-		return record.size == PM_RECORD_HEADER_SIZE ? record.size : 0;
-	if (record.event && (record.size % 4 || record.event == &framer->bare_event))
-		return 0;
-	return record.type != PM_RECORD_SAMPLE || decodes(&record) ? record.size : 0;
+	switch (type) {
+	case PM_RECORD_MMAP:
+	case PM_RECORD_MMAP2:
+	case PM_RECORD_READ:
+	case PM_RECORD_KSYMBOL:
+	case PM_RECORD_CGROUP:
+	case PM_RECORD_CALLCHAIN_DEFERRED:
+		return 4 * PM_KIB;
+	case PM_RECORD_COMM:
+	case PM_RECORD_NAMESPACES:
+	case PM_RECORD_TEXT_POKE:
+		return 256;
+	default:
+		return PM_RECORD_HEADER_SIZE + pm_record_least_body(type) + 8;
+	}
 }
 
-size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit)
+/* Stricter than framing, since any bytes at all are tried. */
+static bool is_convincing(struct pm_framer *framer, struct pm_bytes bytes, struct pm_record *record)
 {
-	for (size_t at = 0; at < limit; at++) {
-		size_t size = convincing_record(
-			framer, (struct pm_bytes){bytes.data + at, bytes.size - at});
-		size_t next = at + size;
+	const char *why;
 
-		if (size && (next == bytes.size ||
-			     convincing_record(framer, (struct pm_bytes){bytes.data + next,
-									 bytes.size - next})))
-			return at;
+	if (pm_frame_one(framer, bytes, 0, record, &why) != PM_FRAME_WHOLE ||
+	    !pm_record_type_name(record->type))
+		return false;
+	if (record->type == PM_RECORD_FINISHED_ROUND)
+		return record->size == PM_RECORD_HEADER_SIZE;
+	if (!record->event)
+		return true;
+	if (record->size % 4 || record->event == &framer->bare_event ||
+	    pm_record_misc(record) & MISC_RESERVED)
+		return false;
+	if (record->type == PM_RECORD_SAMPLE)
+		return decodes(record);
+	return record->size - pm_record_trailer_size(record) <= usual_size_limit(record->type);
+}
+
+static bool starts_run(struct pm_framer *framer, struct pm_bytes bytes, bool in_payload)
+{
+	/* The recorder's other types have little that can be checked. */
+	bool has_proof = !in_payload;
+	size_t count = 0;
+
+	for (; bytes.size && count < (in_payload ? RUN_IN_PAYLOAD : RUN); count++) {
+		struct pm_record record;
+
+		if (!is_convincing(framer, bytes, &record))
+			return false;
+		has_proof |= record.event || record.type == PM_RECORD_FINISHED_ROUND;
+		bytes = (struct pm_bytes){bytes.data + record.size, bytes.size - record.size};
 	}
-	return limit;
+	return has_proof && count > in_payload;
+}
+
+static size_t find_run(struct pm_framer *framer, struct pm_bytes bytes, size_t at, size_t limit,
+		       bool in_payload)
+{
+	while (at < limit &&
+	       !starts_run(framer, (struct pm_bytes){bytes.data + at, bytes.size - at}, in_payload))
+		at++;
+	return at;
+}
+
+size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit,
+		       bool in_payload)
+{
+	size_t found = find_run(framer, bytes, 0, limit, in_payload);
+	bool swap = framer->header->swap;
+
+	if (found == limit || pm_load32(bytes.data + found, swap) < PM_RECORD_USER_START)
+		return found;
+	/* A few stray bytes can pass for a record of the recorder's, and hide real ones. */
+	size_t end = PM_MIN(found + pm_load16(bytes.data + found + 6, swap), limit);
+	size_t hidden = find_run(framer, bytes, found + 1, end, true);
+	return hidden < end ? hidden : found;
 }

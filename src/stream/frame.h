@@ -44,5 +44,10 @@ struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, 
 /* The bytes to look at beyond a place, to tell whether good records start there. */
 #define PM_FRAME_LOOKAHEAD (2 * PM_RECORD_SIZE_LIMIT)
 
-/* The first offset below `limit` at which good records start, or `limit`. */
-size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit);
+/*
+ * The first offset below `limit` at which good records start, or `limit`. With `in_payload` the
+ * bytes are probably a stack, a trace or features, in which short runs arise by chance, so it takes
+ * more.
+ */
+size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit,
+		       bool in_payload);

@@ -110,11 +110,19 @@ static struct pm_error *forgive_damage(struct pm_scanner *scanner, const char *w
 	return forgive(scanner, pm_error_new(PM_ERROR_CORRUPT, "%s", why), position, size);
 }
 
+/* A recorder writes the features after the records, and only then the size of the records. */
+static bool may_end_in_features(const struct pm_scanner *scanner)
+{
+	return scanner->header->container != PM_CONTAINER_PIPE && !scanner->header->data_size &&
+	       !PM_POSITION_PART(scanner->window_position);
+}
+
 /* Moves to the next good record. Where none follows and no end is stated, it was only a tail. */
 static struct pm_error *pass_damage(struct pm_scanner *scanner, const char *why, bool is_cut)
 {
 	uint64_t position = current_position(scanner);
 	bool end_is_stated = current_part(scanner)->end_is_stated;
+	bool in_payload = !end_is_stated && (is_cut || may_end_in_features(scanner));
 
 	if (end_is_stated && !scanner->salvage)
 		return forgive_damage(scanner, why, position, 0);
@@ -123,7 +131,7 @@ static struct pm_error *pass_damage(struct pm_scanner *scanner, const char *why,
 			PM_TRY(refill(scanner, false));
 		struct pm_bytes rest = unused_bytes(scanner);
 		size_t limit = scanner->part_exhausted ? rest.size : rest.size - PM_FRAME_LOOKAHEAD;
-		size_t found = pm_frame_search(&scanner->framer, rest, limit);
+		size_t found = pm_frame_search(&scanner->framer, rest, limit, in_payload);
 
 		scanner->used += found;
 		uint64_t size = current_position(scanner) - position;
@@ -325,7 +333,7 @@ static struct pm_error *frame_unpacked(struct pm_scanner *scanner, struct pm_bat
 		if (why) {
 			used = 1 + pm_frame_search(&scanner->framer,
 						   (struct pm_bytes){rest.data + 1, rest.size - 1},
-						   rest.size - 1);
+						   rest.size - 1, false);
 			PM_TRY(forgive_damage(scanner, why, position, used));
 		} else {
 			used = record.size;

@@ -68,7 +68,7 @@ static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *bat
 	pm_vector_each(record, &batch->records) {
 		if (PM_LIKELY(record->type == PM_RECORD_SAMPLE)) {
 			events[pm_record_counted_event(record)->index].samples++;
-		} else if (record->type == PM_RECORD_LOST_SAMPLES) {
+		} else if (record->type == PM_RECORD_LOST_SAMPLES && events) {
 			struct event_counts *counts = &events[record->event->index];
 			bool filtered = pm_record_misc(record) & PM_MISC_LOST_TO_BPF_FILTER;
 
