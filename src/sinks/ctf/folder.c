@@ -62,13 +62,15 @@ static struct pm_error *check_target(const struct pm_ctf_folder *folder, bool *h
 	struct stat status, parent;
 
 	*has_trace = false;
-	if (!listing && errno == ENOENT)
-		return NULL;
-	if (!listing && errno == ENOTDIR && access(folder->target_path, F_OK) == 0)
+	if (!listing && (errno == ENOENT || errno == ENOTDIR)) {
+		/* A link that leads nowhere exists too. */
+		if (lstat(folder->target_path, &status) < 0)
+			return NULL;
 		return pm_error_new(
 			PM_ERROR_USAGE,
 			"'%s' exists and is not a trace's directory; choose another name",
 			folder->name);
+	}
 	if (!listing || fstat(dirfd(listing), &status) < 0 ||
 	    fstatat(dirfd(listing), "..", &parent, 0) < 0)
 		return pm_error_system("cannot open '%s'", folder->name);
