@@ -199,6 +199,13 @@ def test_the_short_form_needs_no_options(perfmill, stacks):
     assert Path("flamegraph.html").read_bytes() == perfmill("convert", "--to-flamegraph=-").output
 
 
+def test_the_short_form_prefers_a_pipe_to_an_old_recording(perfmill, stacks):
+    stacks.write("perf.data")
+    stacks.sample("main later")
+    piped = stacks.write("piped.data", "pipe").read_bytes()
+    assert "(5 samples of" in perfmill("flamegraph", input=piped).stderr
+
+
 def test_the_picture_has_a_box_for_each_call(perfmill, stacks):
     stacks.sample(["main", "<script>&\"</title>\x01"], 25)
     perfmill("flamegraph", "-i", stacks.write("<a>&.data"), "--symfs", ".", "-o", "graph.SVG")
