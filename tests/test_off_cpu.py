@@ -64,6 +64,18 @@ def test_a_wait_outlasts_batches_and_the_recording(perfmill, convert, tmp_path):
         "app;main;sleep": 10**9 - 10000, "app;worker;deadlock": 2 * 10**9 - 20000}
 
 
+@pytest.mark.parametrize("all_wait", [True, False])
+def test_a_recording_that_falls_silent_is_pointed_out(perfmill, convert, tmp_path, all_wait):
+    stacks = NamedStacks(tmp_path, WITH_RECORDS)
+    stacks.recording.record("thread_map", u64=[1, 100, 0, 0])
+    stacks.recording.fork(tid=101, ppid=100)
+    switch(stacks, 10000, "worker deadlock", 101)
+    switch(stacks, 20000, "main join", 100)
+    if not all_wait:
+        stacks.recording.switch(time=30000)
+    assert ("may have been much longer" in perfmill(*convert(stacks)).stderr) == all_wait
+
+
 def test_a_deferred_chain_joins_its_wait(perfmill, convert, tmp_path):
     stacks = NamedStacks(tmp_path, SWITCH + " flags=context_switch,defer_callchain,defer_output")
     switch(stacks, 10000, "leaf", 100, callchain=["deferred", 77])

@@ -35,6 +35,7 @@ struct off_cpu_stage {
 	uint64_t last_time;
 	uint64_t ended_waits, unseen_returns;
 	bool lost_records;
+	bool follows_threads; /* and not whole CPUs */
 
 	bool drained;
 	PM_VECTOR(struct waiter *) unfinished; /* once drained; the next to pass on is last */
@@ -157,7 +158,8 @@ static struct pm_error *take_record(struct off_cpu_stage *self, const struct pm_
 		self->lost_records = true;
 		break;
 	case PM_RECORD_THREAD_MAP:
-		if (!self->has_switch_records && pm_thread_map_names_threads(record))
+		self->follows_threads |= pm_thread_map_names_threads(record);
+		if (!self->has_switch_records && self->follows_threads)
 			return no_returns_error();
 		break;
 	default:
@@ -205,7 +207,7 @@ static int compare_latest_first(const void *left, const void *right)
 	return PM_COMPARE((*b)->sample.position, (*a)->sample.position);
 }
 
-/* A thread that never came back, as in a deadlock, waited until the recording ended. */
+/* A thread that never came back, as in a deadlock, waited at least until the last record. */
 static struct pm_error *list_unfinished(struct off_cpu_stage *self)
 {
 	struct pm_table_entry *entry;
@@ -231,6 +233,13 @@ static struct pm_error *list_unfinished(struct off_cpu_stage *self)
 			"their end",
 			self->unseen_returns,
 			self->unseen_returns + self->ended_waits + self->unfinished.count);
+	/* Threads that all wait leave no more records, and nothing says when recording stopped. */
+	if (self->follows_threads && self->unfinished.count &&
+	    self->unfinished.count == self->waiters.count)
+		pm_warn(self->run->monitor,
+			"every thread was waiting at the last record, so the last wait of each "
+			"(%zu in all) counts only until then, and may have been much longer",
+			self->unfinished.count);
 	return NULL;
 }
 
