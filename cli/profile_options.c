@@ -73,7 +73,7 @@ static bool has_suffix(const char *path, const char *suffix)
 /* A page under the name of a picture would open in nothing. */
 static struct pm_error *check_page_name(const char *path)
 {
-	static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".gif",
+	static const char *const suffixes[] = {".png",	".jpg", ".jpeg", ".gif",
 					       ".webp", ".pdf", ".svgz", ".gz"};
 
 	for (size_t i = 0; i < PM_COUNT_OF(suffixes); i++) {

@@ -69,10 +69,9 @@ static struct pm_error *check_sides(const struct pm_summary *summary)
 	const char *before = sampled_event(summary, 0), *after = sampled_event(summary, 1);
 
 	if (!shows_any_event(summary))
-		return pm_error_new(PM_ERROR_USAGE,
-				    "the two have no event in common: %s has %s, and %s has %s",
-				    inputs[0], before ?: "no samples", inputs[1],
-				    after ?: "no samples");
+		return pm_error_new(
+			PM_ERROR_USAGE, "the two have no event in common: %s has %s, and %s has %s",
+			inputs[0], before ?: "no samples", inputs[1], after ?: "no samples");
 	if (!before || !after)
 		pm_warn(summary->monitor, "%s has no samples, or none is selected",
 			inputs[before != NULL]);
