@@ -1,8 +1,10 @@
 /* perfmill inject: rewrites a recording. */
 #include "base/output.h"
 #include "commands.h"
+#include "format/kcore_directory.h"
 #include "groups.h"
 #include "itrace_options.h"
+#include "kcore_output.h"
 #include "rewrite.h"
 #include "symbols/symbols.h"
 #include "transform/build_ids.h"
@@ -160,12 +162,32 @@ static struct pm_error *plan(struct cli_session *session, const struct inject_op
 
 static struct pm_error *open_input(struct cli_session *session, struct pm_reader **ret)
 {
-	if (!session->inputs.count)
-		PM_TRY_ALLOC(pm_vector_push(&session->inputs, "-"));
 	if (strcmp(session->inputs.items[0], "-") == 0 && isatty(STDIN_FILENO))
 		return pm_error_new(PM_ERROR_USAGE,
 				    "standard input is a terminal; name a recording with -i");
 	return cli_open_input(session, ret);
+}
+
+static struct pm_error *open_output(const char *input, const struct inject_options *options,
+				    struct cli_kcore_output *directory, struct pm_output **ret)
+{
+	/* kcore_dir holds the kernel's memory, and serves the trace that these two drop. */
+	if (!options->strip && !options->scrub &&
+	    cli_kcore_output_is_needed(input, options->output))
+		return cli_kcore_output_open(directory, input, options->output, ret);
+	PM_TRY(pm_output_open(options->output, PM_EXISTING_BACK_UP, ret));
+	return cli_refuse_terminal((*ret)->fd, (*ret)->name);
+}
+
+/* A merged `data` would stand beside the parts, and their samples would count twice. */
+static struct pm_error *refuse_header_of_parts(struct pm_reader *reader)
+{
+	if (!pm_reader_header(reader)->features.present[PM_FEATURE_DIR_FORMAT])
+		return NULL;
+	return pm_error_new(PM_ERROR_USAGE,
+			    "%s: the output is a part of this --threads recording; name one "
+			    "outside its directory",
+			    pm_reader_facts(reader)->name);
 }
 
 static bool replaces_input(const char *output, const struct pm_reader *reader)
@@ -177,13 +199,14 @@ static bool replaces_input(const char *output, const struct pm_reader *reader)
 	       status.st_ino == input->st_ino;
 }
 
-/* The output is one file, so what stands beside a directory's recording stays behind. */
-static void warn_of_companions(const struct cli_session *session, const char *directory)
+/* What stands beside a directory's recording, and stays behind. */
+static void warn_of_companions(const struct cli_session *session, const char *directory,
+			       bool copies_kcore)
 {
-	static const char *const companions[] = {"kcore_dir", "symfs"};
+	static const char *const companions[] = {PM_KCORE_DIRECTORY, "symfs"};
 	PM_AUTO(pm_buffer_free) struct pm_buffer path = {0};
 
-	for (size_t i = 0; directory && i < PM_COUNT_OF(companions); i++) {
+	for (size_t i = copies_kcore; directory && i < PM_COUNT_OF(companions); i++) {
 		path.size = 0;
 		pm_buffer_printf(&path, "%s/%s", directory, companions[i]);
 		if (access(pm_buffer_string(&path), F_OK) == 0)
@@ -206,20 +229,26 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 						    &cli_itrace_group, &cli_symbols_group, NULL};
 	struct inject_options options = {.output = "-"};
 	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+	PM_AUTO(cli_kcore_output_close) struct cli_kcore_output directory = {0};
 	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;
 
 	cli_parse(session, &argp, &options, groups, 0, argc, argv);
 	bool keeps_trace = !options.scrub && !cli_itrace_is_given(session);
 	if (options.strip && !cli_itrace_is_given(session))
 		return cli_itrace_plan_rewrite(session, true, NULL);
-	PM_TRY(pm_output_open(options.output, PM_EXISTING_BACK_UP, &output));
-	PM_TRY(cli_refuse_terminal(output->fd, output->name));
+	if (!session->inputs.count)
+		PM_TRY_ALLOC(pm_vector_push(&session->inputs, "-"));
+	PM_TRY(open_output(session->inputs.items[0], &options, &directory, &output));
 	PM_TRY(open_input(session, &reader));
-	output->sync = replaces_input(options.output, reader);
+	bool is_in_place = replaces_input(options.output, reader);
+	if (is_in_place)
+		PM_TRY(refuse_header_of_parts(reader));
+	output->sync |= is_in_place;
 	if (keeps_trace)
 		PM_TRY(cli_refuse_uncut_trace(session, reader));
-	if (!options.strip && !options.scrub && !output->sync)
-		warn_of_companions(session, pm_reader_facts(reader)->directory);
+	if (!options.strip && !options.scrub && !is_in_place)
+		warn_of_companions(session, pm_reader_facts(reader)->directory,
+				   directory.draft_path);
 	PM_TRY(plan(session, &options, pm_reader_header(reader), output));
 	PM_TRY(pm_plan_run(&session->plan, reader));
 	/* A stream shows its trace only on the way. */
@@ -228,5 +257,6 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 	else if (!cli_itrace_is_given(session))
 		cli_warn_of_scrubbed_trace(session, reader);
 	PM_TRY(pm_plan_finish(&session->plan));
-	return pm_output_commit(output);
+	return directory.draft_path ? cli_kcore_output_commit(&directory, output)
+				    : pm_output_commit(output);
 }

@@ -232,11 +232,75 @@ def test_perf_reads_a_repaired_recording(perfmill, perf, build, container):
     assert periods == [str(n + 1) for n in range(count)]
 
 
-def test_a_kernel_copy_that_stays_behind_is_a_warning(perfmill, build):
+@pytest.fixture
+def kcore(build):
+    """The directory "in", as `perf record --kcore` leaves it. Gives its kcore_dir's contents."""
+    files = {"kallsyms": b"ffffffff81000000 T _text\nffffffff81000100 T kept\n"
+                         b"ffffffff81000200 T _etext\n",
+             "kcore": random.Random(0).randbytes(600000), "modules": b""}
     Path("in/kcore_dir").mkdir(parents=True)
-    Path("in/kcore_dir/kallsyms").write_text("ffffffff81000000 T _text\n")
-    build(ONE_SAMPLE, name="in/data")
-    assert "in/kcore_dir is not copied" in perfmill("inject", "-i", "in", "-o", "out").stderr
+    for name, data in files.items():
+        Path("in/kcore_dir", name).write_bytes(data)
+    build("""
+        mmap pid=-1 mode=kernel start=0xffffffff81000000 len=0x1000 pgoff=0xffffffff81000000 \
+             file=[kernel.kallsyms]_text
+        sample ip=0xffffffff81000110
+    """, name="in/data")
+    return files
+
+
+@pytest.mark.parametrize("output, options", [
+    ("out", []), ("out/", ["--format=v3", "-z"]), ("out", ["--unwind"]), ("in", ["-b"])])
+def test_kcore_dir_is_copied(perfmill, kcore, output, options):
+    for _ in range(3):
+        assert "not copied" not in perfmill("inject", "-i", "in", "-o", output, *options).stderr
+    assert {path.name: path.read_bytes() for path in Path(output, "kcore_dir").iterdir()} == kcore
+    assert "kept" in perfmill("script", "-i", output).stdout
+    assert stat.S_IMODE(os.stat(output).st_mode) == 0o700
+    assert set(os.listdir()) == {"in", output.strip("/"), output.strip("/") + ".old"}
+
+
+def test_perf_reads_a_copied_kcore_directory(perfmill, perf, kcore):
+    Path("out").write_text("before")
+    perfmill("inject", "-i", "in", "-o", "out")
+    assert perf("script", "-i", "out").stdout == perf("script", "-i", "in").stdout != ""
+    assert Path("out.old").read_text() == "before"
+
+
+@pytest.mark.parametrize("other", ["out/notes", "out/kcore_dir/notes", "out.old/data.txt"])
+def test_a_directory_with_other_files_is_not_replaced(perfmill, kcore, other):
+    Path("out/kcore_dir").mkdir(parents=True)
+    Path("out.old").mkdir()
+    Path(other).write_text("mine")
+    assert "more than a recording" in perfmill.fails("inject", "-i", "in", "-o", "out")
+    assert Path(other).read_text() == "mine" and len(os.listdir()) == 3
+
+
+def test_a_failed_rewrite_leaves_no_directory(perfmill, kcore):
+    assert "File too large" in perfmill.fails("inject", "-i", "in", "-o", "out",
+                                              prefix=["prlimit", "--fsize=100000"])
+    assert os.listdir() == ["in"]
+
+
+def test_where_kcore_dir_stays_behind(perfmill, kcore):
+    assert "in/kcore_dir is not copied" in perfmill("inject", "-i", "in").stderr
+    perfmill("inject", "--scrub", "-i", "in", "-o", "out")
+    assert Path("out").is_file()
+    assert not perfmill("inject", "-i", "in", "-o", "in/data").stderr
+    assert "kept" in perfmill("script", "-i", "in").stdout
+
+
+def test_a_raw_archive_has_kcore_dir(perfmill, tool, kcore):
+    for options, is_packed in (([], False), (["--raw"], True)):
+        perfmill("archive", "-f", "-i", "in", *options)
+        names = tool("tar")("-tf", "recording.tar.zst").lines
+        assert ("recording/kcore_dir/kcore" in names) == is_packed
+
+
+def test_a_merge_does_not_go_beside_its_parts(perfmill, build):
+    path = build("sample cpu=0\nsample cpu=1", container="directory")
+    assert "outside" in perfmill.fails("inject", "-i", path, "-o", path / "data")
+    assert len(perfmill("script", "-i", path).lines) == 2
 
 
 @pytest.mark.parametrize("events", [
