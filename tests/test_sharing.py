@@ -10,6 +10,7 @@ import pytest
 
 from support import examples, read
 from support.constants import CONTEXT, SAMPLE_BIT
+from support.jitdump import JitDump
 
 SECRET = b"hunter2-hunter2"
 CONSTANT = b"a constant of the program's"
@@ -53,7 +54,10 @@ def test_unwinding_gives_perf_the_same_stacks(perfmill, perf, dwarf):
          if " leaf\n" in stack] for path in (dwarf, "out"))
     # perf's own unwinder sometimes stops inside the C library.
     assert [ours[:len(theirs)] for ours, theirs in zip(after, before, strict=True)] == before
-    assert before[0][3:8:2] == ["leaf", "middle", "main"]
+    # So the rest is checked on its own: one known path, to its end and no further.
+    (callers,) = {tuple(stack[stack.index("leaf")::2]) for stack in after}
+    assert callers[:3] == ("leaf", "middle", "main") and callers[-1] == "_start"
+    assert len(callers) <= 6 and any("main" in stack for stack in before)
     assert perfmill("script", "-i", "out").stdout == perfmill("script", "-i", dwarf).stdout
 
 
@@ -139,6 +143,62 @@ def test_scrubbing_keeps_only_the_list(perfmill, build, container, big_endian):
         assert file.samples()[0]["callchain"] == [CONTEXT["user"] % 2**64, 0x1010, 0]
         assert [attr.sample_type >> SAMPLE_BIT["raw"] & 1 for attr in file.attrs] == [0] * 6 + [1]
         assert file.feature("arch") and not file.feature("auxtrace")
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_scrubbing_keeps_only_the_fields_of_a_payload(perfmill, build, big_endian):
+    events = """
+        tracepoint sched:gaps fields='char comm[16]; char flag; long wide; __data_loc char[] path'
+        tracepoint raw_syscalls:sys_enter fields='long id; unsigned long args[6]'
+    """
+    clean = build(events + "sample .comm=a .flag=1 .wide=2 .path=b\nsample event=1 .id=7",
+                  name="clean", big_endian=big_endian)
+    gaps, call = (bytearray(sample["rest"][4:]) for sample in read(clean).samples())
+    for start, end in ((10, 24), (25, 32), (46, len(gaps))):
+        gaps[start:end] = b"!" * (end - start)
+    call[16:] = b"!" * len(call[16:])
+    stale = build(events + f"sample raw={gaps.hex()}\nsample event=1 raw={call.hex()}",
+                  name="stale", big_endian=big_endian)
+    assert read(stale).samples() != read(clean).samples()
+    perfmill("inject", "--scrub", "-i", stale, "-o", "out")
+    assert read("out").samples() == read(clean).samples()
+
+
+@pytest.mark.parametrize("has_sections", [True, False])
+def test_an_archive_wipes_all_of_a_binary_but_its_tables(perfmill, tool, build, has_sections):
+    source = f"""const char constant[] = "{SECRET.decode()}"; void function(void) {{}}
+                 __asm__(".section .payload; .ascii \\"{SECRET.decode()}\\"; .text");"""
+    tool("gcc")("-shared", "-nostdlib", "-xc", "-", "-o", "library", input=source.encode())
+    image = bytearray(Path("library").read_bytes() + SECRET)
+    assert image.count(SECRET) == 3
+    if not has_sections:
+        image[0x28:0x30] = bytes(8)
+        image[0x3c:0x40] = bytes(4)
+    Path("library").write_bytes(image)
+    library = Path("library").resolve()
+    perfmill("archive", "-i", build(f"mmap start=0x1000 len=0x4000 file={library}\n"
+                                    "sample ip=0x2000"))
+    packed = Path(f"{unpack('recording.tar.zst')}/symfs{library}").read_bytes()
+    assert SECRET not in packed and len(packed) == len(image)
+    assert (b"function" in packed) == has_sections
+
+
+def test_an_archive_wipes_the_code_in_a_jitdump_file(perfmill, build):
+    dump = JitDump()
+    for address, name in ((0x1000, "first"), (0x2000, "second")):
+        dump.load(1, address, 0x100, name)
+        dump.data[-len(SECRET):] = SECRET
+    Path("jit-100.dump").write_bytes(dump.data)
+    path = build(f"""
+        mmap2 start=0x9000 len=0x1000 file={Path("jit-100.dump").resolve()}
+        mmap2 start=0x1000 len=0x2000 file=//anon
+        sample ip=0x2010
+    """)
+    perfmill("archive", "-i", path)
+    os.remove("jit-100.dump")
+    folder = unpack("recording.tar.zst")
+    assert "second" in perfmill("script", "-i", folder).stdout
+    assert not any(SECRET in (folder / name).read_bytes() for name in members(folder))
 
 
 def test_scrubbing_drops_the_machines_task_names(perfmill, perf, build):

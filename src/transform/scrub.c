@@ -155,9 +155,49 @@ static void wipe_stray_frames(uint8_t *words, size_t count, bool is_user,
 	}
 }
 
+/* These are all six argument registers, also those that the call does not use. */
+static bool holds_registers(const struct pm_tracepoint *tracepoint, const struct pm_field *field)
+{
+	return field->is_array && strcmp(tracepoint->system, "raw_syscalls") == 0;
+}
+
+static void copy_part(struct pm_bytes raw, struct pm_bytes part, uint8_t *copy)
+{
+	if (part.size)
+		memcpy(copy + (part.data - raw.data), part.data, part.size);
+}
+
+/*
+ * The kernel builds every payload in one buffer that it does not clear, so the gaps between fields
+ * and the rest of a string hold bytes of earlier events, such as the path that a task opened.
+ */
+static struct pm_error *keep_only_fields(const struct pm_edit_site *site, struct pm_bytes *raw)
+{
+	const struct pm_tracepoint *tracepoint = site->record->event->tracepoint;
+	uint8_t *copy = pm_arena_alloc(site->arena, raw->size);
+
+	PM_TRY_ALLOC(copy);
+	memset(copy, 0, raw->size);
+	for (size_t i = 0; tracepoint && i < tracepoint->field_count; i++) {
+		const struct pm_field *field = &tracepoint->fields[i];
+		struct pm_bytes value = pm_field_bytes(field, *raw);
+
+		if (holds_registers(tracepoint, field))
+			continue;
+		if (field->place >= PM_FIELD_DATA_LOC && field->offset + 4 <= raw->size)
+			copy_part(*raw, (struct pm_bytes){raw->data + field->offset, 4}, copy);
+		copy_part(*raw, field->is_text ? pm_bytes_text(value.data, value.size) : value,
+			  copy);
+	}
+	raw->data = copy;
+	return NULL;
+}
+
 static struct pm_error *change_sample(PM_UNUSED struct pm_edit *edit,
 				      const struct pm_edit_site *site, struct pm_sample *sample)
 {
+	if (sample->raw.size)
+		PM_TRY(keep_only_fields(site, &sample->raw));
 	if (!sample->callchain.count)
 		return NULL;
 	uint8_t *words = pm_edit_own_chain(site, sample, sample->callchain.count);

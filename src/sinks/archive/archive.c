@@ -1,5 +1,6 @@
 #include "sinks/archive/archive.h"
 
+#include "format/kcore_directory.h"
 #include "sinks/archive/symbols_only.h"
 #include "symbols/build_id.h"
 #include "symbols/mapping.h"
@@ -72,7 +73,7 @@ static struct pm_error *add(struct packer *packer, struct pm_bytes contents)
 static struct pm_error *add_elf(struct packer *packer, struct pm_elf *elf)
 {
 	if (!packer->contents->has_code)
-		pm_elf_wipe_code(elf);
+		PM_TRY(pm_elf_wipe_code(elf));
 	return add(packer, elf->image);
 }
 
@@ -123,6 +124,8 @@ static struct pm_error *add_jit_file(struct packer *packer, const char *source, 
 	PM_AUTO(pm_mapping_close) struct pm_bytes contents = {0};
 
 	PM_TRY(pm_mapping_open(source, &contents));
+	if (!packer->contents->has_code)
+		pm_jitdump_wipe_code(contents);
 	name_by_path(packer, "", place, "");
 	return add(packer, contents);
 }
@@ -150,19 +153,19 @@ static struct pm_error *add_binary(struct packer *packer, const struct pm_binary
 
 static struct pm_error *add_kcore_directory(struct packer *packer, const char *directory)
 {
-	static const char *const members[] = {"kcore_dir/kcore", "kcore_dir/kallsyms",
-					      "kcore_dir/modules"};
-
-	for (size_t i = 0; i < PM_COUNT_OF(members); i++) {
+	for (size_t i = 0; i < PM_COUNT_OF(pm_kcore_files); i++) {
 		PM_AUTO_CLOSE int fd = -1;
 		struct stat status;
 
 		packer->path.size = 0;
-		pm_buffer_printf(&packer->path, "%s/%s", directory, members[i]);
-		if (access(pm_buffer_string(&packer->path), F_OK) < 0)
+		pm_buffer_printf(&packer->path, "%s/" PM_KCORE_DIRECTORY "/%s", directory,
+				 pm_kcore_files[i]);
+		PM_TRY(pm_buffer_check(&packer->path));
+		const char *path = pm_buffer_string(&packer->path);
+		if (access(path, F_OK) < 0)
 			continue;
-		PM_TRY(pm_file_open_regular(pm_buffer_string(&packer->path), &fd, &status));
-		PM_TRY(pm_tar_add_file(packer->tar, members[i], fd));
+		PM_TRY(pm_file_open_regular(path, &fd, &status));
+		PM_TRY(pm_tar_add_file(packer->tar, path + strlen(directory) + 1, fd));
 	}
 	return NULL;
 }
@@ -171,7 +174,7 @@ static struct pm_error *add_kcore_directory(struct packer *packer, const char *d
 static struct pm_error *add_links(struct packer *packer)
 {
 	PM_AUTO(pm_interner_free) struct pm_interner names = {0};
-	const char *const taken[] = {RECORDING, SYMFS, "kcore_dir"};
+	const char *const taken[] = {RECORDING, SYMFS, PM_KCORE_DIRECTORY};
 
 	for (size_t i = 0; i < PM_COUNT_OF(taken); i++)
 		PM_TRY_ALLOC(pm_intern(&names, pm_bytes_of(taken[i])));

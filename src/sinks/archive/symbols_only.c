@@ -3,36 +3,133 @@
 #include "base/cursor.h"
 #include "symbols/elf_section.h"
 
-/* The names of PLT entries come from their code and their slots. */
-static bool helps_name_frames(const char *section)
-{
-	static const char *const prefixes[] = {".plt",	    ".iplt",   ".got",	  ".opd",
-					       ".eh_frame", ".ARM.ex", ".interp", ".gopclntab"};
+#define JITDUMP_MAGIC 0x4a695444
+#define JITDUMP_RECORD_HEADER_SIZE 16
+#define JITDUMP_LOAD_FIELDS_SIZE 40
+#define JITDUMP_CODE_LOAD 0
 
-	for (size_t i = 0; i < PM_COUNT_OF(prefixes); i++)
-		if (pm_bytes_start_with(pm_bytes_of(section), prefixes[i]))
-			return true;
-	return false;
+struct span {
+	uint64_t offset, size;
+};
+
+struct spans {
+	PM_VECTOR(struct span) kept;
+};
+
+static void free_spans(struct spans *spans)
+{
+	pm_vector_free(&spans->kept);
 }
 
-void pm_elf_wipe_code(struct pm_elf *elf)
+static struct pm_error *keep(struct spans *spans, uint64_t offset, uint64_t size)
+{
+	PM_TRY_ALLOC(pm_vector_push(&spans->kept, (struct span){offset, size}));
+	return NULL;
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	const struct span *first = a, *second = b;
+
+	return (first->offset > second->offset) - (first->offset < second->offset);
+}
+
+static void wipe_the_rest(struct spans *spans, uint8_t *image, size_t size)
+{
+	size_t at = 0;
+
+	pm_vector_sort(&spans->kept, compare_spans);
+	pm_vector_each(span, &spans->kept) {
+		size_t start = PM_MIN(span->offset, size);
+		size_t end = start + PM_MIN(span->size, size - start);
+
+		if (start > at)
+			memset(image + at, 0, start - at);
+		at = PM_MAX(at, end);
+	}
+	memset(image + at, 0, size - at);
+}
+
+/* The names of PLT entries come from their code and their slots. */
+static bool helps_name_frames(const struct pm_elf_section *section)
+{
+	static const char *const prefixes[] = {".plt",	    ".iplt",   ".got",	    ".opd",
+					       ".eh_frame", ".ARM.ex", ".interp",   ".gopclntab",
+					       ".debug",    ".zdebug", ".gnu_debug"};
+
+	for (size_t i = 0; i < PM_COUNT_OF(prefixes); i++)
+		if (pm_bytes_start_with(pm_bytes_of(section->name), prefixes[i]))
+			return true;
+	/* The other types are tables: symbols, their names, relocations, notes. */
+	return section->header.sh_type != SHT_PROGBITS;
+}
+
+/* A section that is not kept becomes one without contents, as in a debug file. */
+static struct pm_error *keep_sections(struct pm_elf *elf, const GElf_Ehdr *file,
+				      struct spans *spans)
 {
 	size_t entry_size = elf->is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-	uint8_t *image = (uint8_t *)elf->image.data; /* a private copy */
-	GElf_Ehdr file;
 
-	if (!gelf_getehdr(elf->handle, &file) || file.e_shoff > elf->image.size)
-		return;
+	if (!file->e_shoff || file->e_shoff > elf->image.size)
+		return NULL;
+	PM_TRY(keep(spans, file->e_shoff, entry_size));
 	for (struct pm_elf_section section = {0}; pm_section_next(elf, &section);) {
-		struct pm_bytes contents = pm_section_bytes(elf, &section);
-		uint64_t entry = file.e_shoff + (uint64_t)elf_ndxscn(section.handle) * entry_size;
+		uint64_t entry = file->e_shoff + (uint64_t)elf_ndxscn(section.handle) * entry_size;
 
-		if (section.header.sh_type != SHT_PROGBITS ||
-		    !(section.header.sh_flags & SHF_ALLOC) || !contents.size ||
-		    helps_name_frames(section.name) || entry + entry_size > elf->image.size)
+		PM_TRY(keep(spans, entry, entry_size));
+		if (!pm_section_bytes(elf, &section).size || section.header.sh_type == SHT_NOBITS)
 			continue;
-		memset((uint8_t *)contents.data, 0, contents.size);
-		pm_store32(image + entry + offsetof(Elf64_Shdr, sh_type), SHT_NOBITS, elf->swap);
+		if (helps_name_frames(&section))
+			PM_TRY(keep(spans, section.header.sh_offset, section.header.sh_size));
+		else if (entry + entry_size <= elf->image.size)
+			pm_store32((uint8_t *)elf->image.data + entry +
+					   offsetof(Elf64_Shdr, sh_type),
+				   SHT_NOBITS, elf->swap);
+	}
+	return NULL;
+}
+
+struct pm_error *pm_elf_wipe_code(struct pm_elf *elf)
+{
+	PM_AUTO(free_spans) struct spans spans = {0};
+	GElf_Ehdr file = {0};
+	GElf_Phdr segment;
+
+	gelf_getehdr(elf->handle, &file);
+	PM_TRY(keep(&spans, 0, elf->is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr)));
+	PM_TRY(keep(&spans, file.e_phoff, (uint64_t)file.e_phnum * file.e_phentsize));
+	/* The notes of a core dump hold registers and arguments. */
+	for (int i = 0; elf->type != ET_CORE && gelf_getphdr(elf->handle, i, &segment); i++)
+		if (segment.p_type == PT_NOTE)
+			PM_TRY(keep(&spans, segment.p_offset, segment.p_filesz));
+	if (elf->type != ET_CORE)
+		PM_TRY(keep_sections(elf, &file, &spans));
+	wipe_the_rest(&spans, (uint8_t *)elf->image.data, elf->image.size); /* a private copy */
+	return NULL;
+}
+
+void pm_jitdump_wipe_code(struct pm_bytes dump)
+{
+	struct pm_cursor file = pm_cursor_over(dump, false);
+	uint32_t magic = pm_cursor_u32(&file);
+
+	if (magic != JITDUMP_MAGIC && magic != __builtin_bswap32(JITDUMP_MAGIC))
+		return;
+	file.swap = magic != JITDUMP_MAGIC;
+	pm_cursor_u32(&file); /* the version */
+	pm_cursor_bytes(&file, (uint64_t)pm_cursor_u32(&file) - 3 * sizeof(uint32_t));
+	while (pm_cursor_left(&file)) {
+		uint32_t type = pm_cursor_u32(&file);
+		uint64_t size = (uint64_t)pm_cursor_u32(&file) - JITDUMP_RECORD_HEADER_SIZE;
+
+		pm_cursor_u64(&file); /* the time */
+		/* The last record is incomplete while the compiler runs. */
+		size = PM_MIN(size, pm_cursor_left(&file));
+		struct pm_cursor body = pm_cursor_over(pm_cursor_bytes(&file, size), file.swap);
+		pm_cursor_bytes(&body, JITDUMP_LOAD_FIELDS_SIZE);
+		pm_cursor_string(&body); /* the name, which the code follows */
+		if (type == JITDUMP_CODE_LOAD && pm_cursor_left(&body))
+			memset((uint8_t *)body.at, 0, pm_cursor_left(&body));
 	}
 }
 

@@ -6,10 +6,13 @@
 #include "symbols/elf_file.h"
 
 /*
- * Wipes code and data from the image in memory, and marks their sections as absent, as in a debug
- * file. Offsets stay, and so do symbols, debug information and unwind rules.
+ * Wipes all from the image in memory but its headers, notes, symbols, debug information and unwind
+ * rules, and marks the wiped sections as absent, as in a debug file. Offsets stay.
  */
-void pm_elf_wipe_code(struct pm_elf *elf);
+struct pm_error *pm_elf_wipe_code(struct pm_elf *elf);
+
+/* Wipes the compiled code from a private copy of a jitdump file. Any other file stays as it is. */
+void pm_jitdump_wipe_code(struct pm_bytes dump);
 
 /*
  * Appends the lines of a kallsyms file whose symbol, or whose module in brackets, is in `wanted`,
