@@ -24,6 +24,7 @@
 #include "transform/launcher.h"
 
 #define STATUS_NO_PERF 127
+#define STATUS_BAD_OPTION 129
 #define STATUS_NO_WORKLOAD 255 /* as perf has it */
 
 static const char help[] =
@@ -162,8 +163,11 @@ static struct pm_error *store_partial(struct recording *self)
 static struct pm_error *record_to_file(struct recording *self, bool *is_empty)
 {
 	PM_TRY(create_partial(self));
+	/* perf fills an empty file in place, so our descriptor reads what it writes there. */
+	const char *file =
+		self->arguments.describes_last ? pm_buffer_string(&self->partial_path) : NULL;
 	struct pm_error *error =
-		cli_recorder_start(&self->arguments, self->stream_fd, self->uses_launcher);
+		cli_recorder_start(&self->arguments, self->stream_fd, file, self->uses_launcher);
 
 	if (!error)
 		self->perf_status = cli_recorder_wait();
@@ -182,10 +186,15 @@ static struct pm_error *record_in_place(struct recording *self, struct pm_output
 	struct pollfd stream = {.events = POLLIN};
 	int ends[2];
 
+	if (self->arguments.describes_last)
+		return pm_error_new(PM_ERROR_USAGE,
+				    "with --overwrite or --tail-synthesize, perf's stream is "
+				    "unreadable; name a regular file with -o");
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return pm_error_system("cannot make a pipe");
 	stream.fd = self->stream_fd = ends[0];
-	struct pm_error *error = cli_recorder_start(&self->arguments, ends[1], self->uses_launcher);
+	struct pm_error *error =
+		cli_recorder_start(&self->arguments, ends[1], NULL, self->uses_launcher);
 	close(ends[1]);
 	PM_TRY(error);
 	TEMP_FAILURE_RETRY(poll(&stream, 1, -1));
@@ -244,7 +253,11 @@ static void summarize(const struct recording *self)
 
 static void explain_failure(const struct recording *self)
 {
-	if (WIFEXITED(self->perf_status) && WEXITSTATUS(self->perf_status) == STATUS_NO_PERF)
+	int code = WIFEXITED(self->perf_status) ? WEXITSTATUS(self->perf_status) : -1;
+
+	if (code == STATUS_BAD_OPTION)
+		cli_say(self->session, "perf recorded nothing: it refuses the arguments");
+	else if (code == STATUS_NO_PERF)
 		cli_say(self->session, "perfmill record needs perf: install linux-perf (Debian), "
 				       "linux-tools (Ubuntu) or perf (Fedora)");
 	else if (self->perf_status)

@@ -7,6 +7,7 @@
 enum {
 	PASSED_ON = 0x100,
 	NEEDS_FILES, /* perf can do it only when it writes the files itself */
+	DESCRIBES_LAST,
 	FORMAT,
 	BUILD_ID_ALL,
 };
@@ -35,6 +36,8 @@ static const struct option long_options[] = {
 	{"pid", required_argument, NULL, 'p'},
 	{"tid", required_argument, NULL, 't'},
 	{"uid", required_argument, NULL, 'u'},
+	{"overwrite", no_argument, NULL, DESCRIBES_LAST},
+	{"tail-synthesize", no_argument, NULL, DESCRIBES_LAST},
 	{"kcore", no_argument, NULL, NEEDS_FILES},
 	{"threads", optional_argument, NULL, NEEDS_FILES},
 	{"timestamp-filename", no_argument, NULL, NEEDS_FILES},
@@ -73,8 +76,9 @@ static struct pm_error *note_option(int key, const char *word,
 		return pm_container_parse(optarg, &arguments->container);
 	case NEEDS_FILES:
 		return pm_error_new(PM_ERROR_USAGE,
-				    "perf cannot stream with %s; use `perf record`, and then "
-				    "`perfmill inject` on what it wrote",
+				    "%s has perf write a directory or files of its own naming, and "
+				    "record stores one stream; use `perf record`: every command "
+				    "reads what it writes, and `perfmill inject` converts it",
 				    word);
 	case ':':
 		return pm_error_new(PM_ERROR_USAGE, "option '%s' requires a value", word);
@@ -88,6 +92,7 @@ static struct pm_error *note_option(int key, const char *word,
 		arguments->no_build_ids |= key == 'B';
 		arguments->no_cache |= key == 'N';
 		arguments->all_build_ids |= key == BUILD_ID_ALL;
+		arguments->describes_last |= key == DESCRIBES_LAST;
 		arguments->quiet |= key == 'q';
 		arguments->help |= key == 'h';
 		arguments->has_target |= key < PASSED_ON && strchr("aCGptu", key);

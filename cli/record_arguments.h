@@ -11,7 +11,8 @@ struct cli_record_arguments {
 	enum pm_container container; /* 0 if it is not given */
 	int compression_level;
 	bool no_build_ids, no_cache, all_build_ids;
-	bool has_target; /* it records more than the workload: CPUs, users or running tasks */
+	bool has_target;     /* it records more than the workload: CPUs, users or running tasks */
+	bool describes_last; /* a stream would have its events after its samples */
 	bool quiet, help;
 };
 

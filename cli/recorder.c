@@ -41,8 +41,8 @@ bool cli_recorder_needs_launcher(const struct cli_record_arguments *arguments)
 {
 	struct stat out, error;
 
-	return arguments->workload[0] && strcmp(arguments->output, "-") != 0 &&
-	       fstat(STDOUT_FILENO, &out) == 0 &&
+	return arguments->workload[0] && !arguments->describes_last &&
+	       strcmp(arguments->output, "-") != 0 && fstat(STDOUT_FILENO, &out) == 0 &&
 	       (fstat(STDERR_FILENO, &error) < 0 || out.st_dev != error.st_dev ||
 		out.st_ino != error.st_ino);
 }
@@ -94,14 +94,14 @@ static struct pm_error *add_launcher(struct command *command)
 	return NULL;
 }
 
-static struct pm_error *make_command(const struct cli_record_arguments *arguments,
+static struct pm_error *make_command(const struct cli_record_arguments *arguments, const char *file,
 				     bool uses_launcher, struct command *command)
 {
 	PM_TRY_ALLOC(add_words(command, (char *[]){"perf", "record", NULL}));
 	pm_vector_each(option, &arguments->options)
 		PM_TRY_ALLOC(pm_vector_push(&command->words, *option));
 	/* The last -o counts. */
-	PM_TRY_ALLOC(add_words(command, (char *[]){"-o", "-", "--", NULL}));
+	PM_TRY_ALLOC(add_words(command, (char *[]){"-o", file ? (char *)file : "-", "--", NULL}));
 	if (uses_launcher)
 		PM_TRY(add_launcher(command));
 	PM_TRY_ALLOC(add_words(command, arguments->workload) &&
@@ -110,12 +110,12 @@ static struct pm_error *make_command(const struct cli_record_arguments *argument
 }
 
 struct pm_error *cli_recorder_start(const struct cli_record_arguments *arguments, int stream_fd,
-				    bool uses_launcher)
+				    const char *file, bool uses_launcher)
 {
 	PM_AUTO(free_command) struct command command = {.workload_stdout = -1};
 	sigset_t all, usual;
 
-	PM_TRY(make_command(arguments, uses_launcher, &command));
+	PM_TRY(make_command(arguments, file, uses_launcher, &command));
 	(void)signal(SIGCHLD, SIG_DFL);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &usual);
@@ -123,7 +123,8 @@ struct pm_error *cli_recorder_start(const struct cli_record_arguments *arguments
 	if (child == 0) {
 		/* If this process is killed, perf ends the recording in good order. */
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
-		dup2(stream_fd, STDOUT_FILENO);
+		if (!file)
+			dup2(stream_fd, STDOUT_FILENO);
 		sigprocmask(SIG_SETMASK, &usual, NULL);
 		cli_become_perf(command.words.items);
 	}

@@ -9,10 +9,10 @@
 /*
  * From now on, signals that would end this process go to perf instead. With `uses_launcher`, the
  * workload gets this process's standard output, where a streaming perf would give it the error
- * stream.
+ * stream. If `file` is not NULL, perf writes that file, and does not stream.
  */
 struct pm_error *cli_recorder_start(const struct cli_record_arguments *arguments, int stream_fd,
-				    bool uses_launcher);
+				    const char *file, bool uses_launcher);
 
 /* Asks perf to end the recording. */
 void cli_recorder_stop(void);

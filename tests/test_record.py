@@ -91,6 +91,14 @@ def test_a_stream_on_standard_output(perfmill, can_record):
     assert "hello" in result.stderr and not os.listdir()
 
 
+@pytest.mark.parametrize("option", ["--overwrite", "--tail-synthesize"])
+def test_options_that_describe_the_events_last(perfmill, can_record, option):
+    result = perfmill(*RECORD, "-N", option, "sh", "-c", f"echo hello; exec {shlex.join(BUSY)}")
+    assert result.stdout == "hello\n" and os.listdir() == ["perf.data"]
+    assert read("perf.data").container == "v3"
+    assert len(perfmill("script", "-i", "perf.data").lines) == len(read("perf.data").samples()) > 0
+
+
 def test_a_killed_workload_ends_it_alike(perfmill, can_record):
     result = perfmill(*RECORD, "-N", "sh", "-c", "kill -KILL $$", check=False)
     assert (result.returncode, os.listdir()) == (-signal.SIGKILL, ["perf.data"])
@@ -162,6 +170,12 @@ def test_without_permission(perfmill, stand_in):
     assert list(Path().glob("perf.data*")) == [Path("perf.data")]
 
 
+def test_a_bad_option_is_not_blamed_on_permission(perfmill, can_record):
+    result = perfmill(*RECORD, "--no-such-option", "true", check=False)
+    assert result.returncode == 129 and not os.listdir()
+    assert "refuses the arguments" in result.stderr and "paranoid" not in result.stderr
+
+
 def test_without_perf(perfmill):
     message = perfmill.fails("record", shutil.which("true"), env={"PATH": "/nonexistent"})
     assert "install linux-perf" in message and not os.listdir()
@@ -169,6 +183,7 @@ def test_without_perf(perfmill):
 
 @pytest.mark.parametrize("options, message", [
     (["--threads"], "perfmill inject"), (["--kcore"], "perfmill inject"),
+    (["--overwrite", "-o", "/dev/null"], "regular file"),
     (["--format=v1"], "v2, v3 or pipe"), (["-o", "missing/out"], "missing/out")])
 def test_refusals_come_before_the_workload(perfmill, stand_in, options, message):
     assert message in perfmill.fails("record", *options, "true", env=stand_in())
