@@ -1,6 +1,7 @@
 #include "rewrite.h"
 
 #include "config.h"
+#include "transform/filter.h"
 #include "transform/scrub.h"
 #include "transform/unwind.h"
 
@@ -49,25 +50,14 @@ struct pm_error *cli_plan_unwinding(struct pm_symbols *symbols, bool scrub, stru
 	return pm_perf_data_sink_add_edit(sink, edit);
 }
 
-static bool has_trace(struct pm_reader *reader)
-{
-	return pm_reader_facts(reader)->aux_buffers.count ||
-	       pm_reader_header(reader)->features.present[PM_FEATURE_AUXTRACE];
-}
-
 struct pm_error *cli_refuse_uncut_trace(const struct cli_session *session, struct pm_reader *reader)
 {
-	if (session->filter && has_trace(reader))
-		return pm_error_new(PM_ERROR_USAGE,
-				    "%s: filters cannot cut a hardware trace; decode it with "
-				    "`inject --itrace`",
-				    pm_reader_facts(reader)->name);
-	return NULL;
+	return session->filter ? pm_filter_refuse_trace(reader) : NULL;
 }
 
 void cli_warn_of_scrubbed_trace(const struct cli_session *session, struct pm_reader *reader)
 {
-	if (has_trace(reader))
+	if (pm_recording_holds_trace(reader))
 		pm_warn(&session->plan.monitor, "the hardware trace is left out; to keep its "
 						"samples, decode it with `inject --itrace`");
 }

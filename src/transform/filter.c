@@ -188,7 +188,7 @@ static bool belongs_in_slice(const struct filter_stage *self, const struct pm_re
 	}
 }
 
-static bool holds_trace(struct pm_reader *reader)
+bool pm_recording_holds_trace(struct pm_reader *reader)
 {
 	return pm_reader_header(reader)->features.present[PM_FEATURE_AUXTRACE] ||
 	       pm_reader_facts(reader)->aux_buffers.count;
@@ -196,7 +196,7 @@ static bool holds_trace(struct pm_reader *reader)
 
 struct pm_error *pm_filter_refuse_trace(struct pm_reader *reader)
 {
-	if (!holds_trace(reader))
+	if (!pm_recording_holds_trace(reader))
 		return NULL;
 	return pm_error_new(
 		PM_ERROR_USAGE,
@@ -207,7 +207,7 @@ struct pm_error *pm_filter_refuse_trace(struct pm_reader *reader)
 static struct pm_error *filter_batch(struct filter_stage *self, struct pm_batch *batch)
 {
 	/* Decoding a trace takes all the switches and maps. */
-	bool cuts_sideband = self->makes_slice && !holds_trace(self->run->reader);
+	bool cuts_sideband = self->makes_slice && !pm_recording_holds_trace(self->run->reader);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < batch->records.count; i++) {

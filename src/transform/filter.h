@@ -21,5 +21,8 @@ struct pm_filter {
 /* Adds a filter that lets everything through. The plan owns it. */
 struct pm_error *pm_filter_plan(struct pm_plan *plan, struct pm_filter **ret);
 
-/* For a slice that would keep a hardware trace undecoded. A stream shows one only as it is read. */
+/* Whether it has a hardware trace. A stream shows one only as it is read. */
+bool pm_recording_holds_trace(struct pm_reader *reader);
+
+/* For a slice that would keep such a trace undecoded. */
 struct pm_error *pm_filter_refuse_trace(struct pm_reader *reader);
