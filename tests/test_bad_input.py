@@ -137,9 +137,10 @@ def test_a_recorder_that_was_killed_while_it_wrote_features(to_ctf, tmp_path):
     assert len(warnings(to_ctf.stderr)) == 1
 
 
-def test_salvage_does_not_leap_over_records(to_ctf, build):
+@pytest.mark.parametrize("kind", [8, 86], ids=["the kernel's", "the recorder's"])
+def test_salvage_does_not_leap_over_records(to_ctf, build, kind):
     recording = numbered_samples(5)
-    recording.raw(bytes(8) + struct.pack("<IHH", 86, 0, 8 + 30 * SAMPLE_SIZE))
+    recording.raw(bytes(8) + struct.pack("<IHH", kind, 0, 8 + 30 * SAMPLE_SIZE))
     assert ips(to_ctf(build(numbered_samples(50, 5, recording)), "--salvage")) == list(range(55))
 
 

@@ -264,12 +264,11 @@ size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t l
 		       bool in_payload)
 {
 	size_t found = find_run(framer, bytes, 0, limit, in_payload);
-	bool swap = framer->header->swap;
 
-	if (found == limit || pm_load32(bytes.data + found, swap) < PM_RECORD_USER_START)
+	if (found == limit)
 		return found;
-	/* A few stray bytes can pass for a record of the recorder's, and hide real ones. */
-	size_t end = PM_MIN(found + pm_load16(bytes.data + found + 6, swap), limit);
+	/* A few stray bytes can pass for the header of a large record, and hide real ones. */
+	size_t end = PM_MIN(found + pm_load16(bytes.data + found + 6, framer->header->swap), limit);
 	size_t hidden = find_run(framer, bytes, found + 1, end, true);
 	return hidden < end ? hidden : found;
 }
