@@ -69,6 +69,16 @@ def test_times(perfmill, build):
         "        99       99       -1        0.001000     0.004000+         1 |:99"]
 
 
+@pytest.mark.parametrize("text", ["event cycles sample=ip,tid\n{}",
+                                  "{}\nsample pid=10 time=0xffffffff00000000"],
+                         ids=["no time is sampled", "off-cpu"])
+def test_times_span_the_real_ones(tasks, text):
+    lives = "fork pid=11 ppid=10 time=2000\nexit pid=11 time=5000"
+    assert [(task["tid"], task["start_ns"], task["duration_ns"])
+            for task in tasks(text.format(lives), "--times")] == [(10, 2000, 3000),
+                                                                  (11, 2000, 3000)]
+
+
 def test_json(tasks):
     assert tasks(FAMILY, "--times")[3] == {
         "pid": 30, "tid": 31, "ppid": 30, "comm": "make", "depth": 2, "parent": 3, "forked": True,

@@ -30,6 +30,16 @@ static struct pm_error *add_event(struct pm_sink *sink, const struct pm_event *e
 	return NULL;
 }
 
+/* Forks and exits have a time even where none is sampled. 0 is none, or a made-up one. */
+PM_INLINE uint64_t real_time(const struct pm_record *record)
+{
+	uint64_t time = record->time;
+
+	if (!time && (record->type == PM_RECORD_FORK || record->type == PM_RECORD_EXIT))
+		time = pm_fork_decode(record).time;
+	return time <= PM_REAL_TIME_LIMIT ? time : 0;
+}
+
 static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *batch,
 				unsigned slot PM_UNUSED)
 {
@@ -41,10 +51,11 @@ static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *bat
 		PM_TRY_ALLOC(pm_vector_push(&tree->samples, 0));
 	for (size_t i = 0; i < batch->records.count; i++) {
 		const struct pm_record *record = &batch->records.items[i];
+		uint64_t time = real_time(record);
 
-		if (record->time) {
-			tree->first_time = PM_MIN(tree->first_time, record->time);
-			tree->last_time = PM_MAX(tree->last_time, record->time);
+		if (time) {
+			tree->first_time = PM_MIN(tree->first_time, time);
+			tree->last_time = PM_MAX(tree->last_time, time);
 		}
 		if (record->type == PM_RECORD_SAMPLE)
 			tree->samples.items[batch->contexts[i]->task_serial]++;
