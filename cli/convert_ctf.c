@@ -50,6 +50,7 @@ static struct pm_error *plan(struct cli_session *session, void *input)
 		return NULL;
 	ctf->replace = session->force || session->as_perf;
 	ctf->totals = &options->totals;
+	PM_TRY(cli_claim_path(session, ctf->path));
 	PM_TRY(pm_ctf_sink_create(ctf, &sink));
 	return pm_plan_add_sink(&session->plan, sink);
 }

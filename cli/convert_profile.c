@@ -51,10 +51,6 @@ static error_t set_path(struct argp_state *state, struct options *options, size_
 	if (options->paths[file])
 		argp_error(state, "an option is given twice, with %s and %s", options->paths[file],
 			   path);
-	for (size_t i = 0; i < FILE_COUNT; i++) {
-		if (options->paths[i] && strcmp(options->paths[i], path) == 0)
-			argp_error(state, "%s is named by two options", path);
-	}
 	options->paths[file] = path;
 	options->for_people |= file < SUMMARY_COUNT;
 	options->for_compilers |= file >= AUTOFDO && file <= BOLT;
@@ -99,6 +95,7 @@ static struct pm_error *plan_compiler_profiles(struct cli_session *session,
 		[AUTOFDO] = pm_autofdo_write, [PROFGEN] = pm_profgen_write, [BOLT] = pm_bolt_write};
 	const struct pm_branch_counts *counts;
 
+	PM_TRY(cli_claim_path(session, options->paths[BINARY]));
 	PM_TRY(pm_branch_counts_plan(&session->plan, options->paths[BINARY], &counts));
 	for (size_t i = AUTOFDO; i <= BOLT; i++) {
 		struct pm_destination destination = {.path = options->paths[i],

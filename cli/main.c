@@ -128,6 +128,7 @@ static void close_session(struct cli_session *session)
 	cli_symbols_destroy(session->symbols);
 	cli_config_destroy(session->config);
 	pm_vector_free(&session->inputs);
+	pm_interner_free(&session->claimed_paths);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <poll.h>
 
 #include "base/escape.h"
@@ -236,10 +237,42 @@ static bool is_input(const char *input, const struct stat *output)
 	       status.st_dev == output->st_dev && status.st_ino == output->st_ino;
 }
 
-struct pm_error *cli_check_output(const struct cli_session *session, const char *path)
+/* Appends the one spelling of a path, which need not exist yet. */
+static struct pm_error *put_real_path(struct pm_buffer *out, const char *path)
+{
+	PM_AUTO_FREE char *real = realpath(path, NULL);
+	PM_AUTO_FREE char *for_folder = strdup(path);
+	PM_AUTO_FREE char *for_name = strdup(path);
+
+	PM_TRY_ALLOC(for_folder && for_name);
+	PM_AUTO_FREE char *folder = real ? NULL : realpath(dirname(for_folder), NULL);
+	if (folder)
+		pm_buffer_printf(out, "%s/%s", folder, basename(for_name));
+	else
+		pm_buffer_text(out, real ?: path);
+	return pm_buffer_check(out);
+}
+
+struct pm_error *cli_claim_path(struct cli_session *session, const char *path)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer real = {0};
+
+	if (strcmp(path, "/dev/null") == 0)
+		return NULL;
+	PM_TRY(put_real_path(&real, strcmp(path, "-") == 0 ? "/dev/stdout" : path));
+
+	struct pm_atom *claim = pm_intern(&session->claimed_paths, pm_buffer_view(&real));
+	PM_TRY_ALLOC(claim);
+	return claim->value.number++
+		       ? pm_error_new(PM_ERROR_USAGE, "%s is named by two options", path)
+		       : NULL;
+}
+
+struct pm_error *cli_check_output(struct cli_session *session, const char *path)
 {
 	struct stat output;
 
+	PM_TRY(cli_claim_path(session, path));
 	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
 		return NULL;
 	bool clashes = !session->inputs.count && is_input(CLI_DEFAULT_INPUT, &output);

@@ -3,6 +3,7 @@
 
 #include <argp.h>
 
+#include "base/intern.h"
 #include "pipeline/pipeline.h"
 
 #define CLI_DEFAULT_INPUT "perf.data"
@@ -19,6 +20,7 @@ struct cli_session {
 	int exit_status;	   /* of a command that succeeds; only `record` sets it */
 	struct cli_config *config;
 	struct pm_plan plan;
+	struct pm_interner claimed_paths; /* see cli_claim_path() */
 
 	/* The state of option groups; NULL until a group needs it. */
 	struct cli_filter *filter;
@@ -58,8 +60,11 @@ struct pm_error *cli_run(struct cli_session *session);
 /* The same for every input. Without -i, that is perf.data. */
 struct pm_error *cli_run_all(struct cli_session *session);
 
-/* Refuses an output that is one of the inputs, which replacing it would destroy. */
-struct pm_error *cli_check_output(const struct cli_session *session, const char *path);
+/* Refuses a file that another option has claimed, however the two spell its path. */
+struct pm_error *cli_claim_path(struct cli_session *session, const char *path);
+
+/* Claims an output, and refuses one of the inputs, which replacing it would destroy. */
+struct pm_error *cli_check_output(struct cli_session *session, const char *path);
 
 /* Prints a line on standard error, with unprintable bytes escaped, unless -q was given. */
 PM_PRINTF(2) void cli_say(const struct cli_session *session, const char *format, ...);

@@ -196,6 +196,14 @@ def test_inputs_are_merged_by_build_id(perfmill, program, build):
         f"F {main + 7:x} {main + 9:x} 2"]
 
 
+def test_an_output_never_replaces_the_binary(perfmill, program, build):
+    build(sampled_walks(program), "perf.data")
+    before = program.path.read_bytes()
+    assert "named by two options" in perfmill.fails(
+        "convert", "-f", "--binary", program.path, "--to-bolt", program.path.name)
+    assert program.path.read_bytes() == before
+
+
 def test_what_would_give_a_wrong_profile_is_refused(perfmill, program, build, tool):
     def refusal(recording, binary=program.path):
         return perfmill.fails("convert", "-i", build(recording), "--to-bolt=out",
