@@ -157,7 +157,7 @@ struct pm_error *cli_summary_run(struct cli_session *session, struct pm_profile_
 {
 	PM_TRY(cli_summaries_plan(session, options, summary, 1));
 	PM_TRY(cli_itrace_plan(session, CLI_ITRACE_FOR_STACKS));
-	PM_TRY(session->inputs.count ? cli_run_all(session) : cli_run(session));
+	PM_TRY(cli_run_all(session));
 	cli_summaries_say(session, summary, 1);
 	return NULL;
 }

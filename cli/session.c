@@ -10,6 +10,7 @@
 
 #define GROUP_LIMIT 16
 #define THREAD_LIMIT 1024
+#define PIPE_PATIENCE_MS 3000
 
 enum {
 	KEY_SALVAGE = 0x100
@@ -176,14 +177,23 @@ struct pm_error *cli_open(struct cli_session *session, const char *path, struct 
 	return pm_reader_open(path, &options, ret);
 }
 
-/* A pipe that closes without a byte, as some programs give their children, is no input. */
-static bool is_recording_piped_in(void)
+/*
+ * As in perf, a pipe on standard input is the input. But programs also give their children pipes
+ * that close without a byte or stay silent for ever, and there perf.data is meant.
+ */
+static const char *default_input(const struct cli_session *session)
 {
 	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
 	struct stat status;
 
-	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
-	       (poll(&input, 1, -1) < 0 || (input.revents & POLLIN));
+	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode))
+		return CLI_DEFAULT_INPUT;
+	int ready = poll(&input, 1, access(CLI_DEFAULT_INPUT, F_OK) == 0 ? PIPE_PATIENCE_MS : -1);
+	if (!ready)
+		pm_warn(&session->plan.monitor,
+			"nothing came from the pipe on standard input, so " CLI_DEFAULT_INPUT
+			" is read; '-i -' waits for the pipe");
+	return ready < 0 || (input.revents & POLLIN) ? "-" : CLI_DEFAULT_INPUT;
 }
 
 struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **ret)
@@ -194,7 +204,7 @@ struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **
 				    session->inputs.count);
 	if (session->inputs.count)
 		return cli_open(session, session->inputs.items[0], ret);
-	return cli_open(session, is_recording_piped_in() ? "-" : CLI_DEFAULT_INPUT, ret);
+	return cli_open(session, default_input(session), ret);
 }
 
 struct pm_error *cli_run(struct cli_session *session)
@@ -222,7 +232,7 @@ static struct pm_error *run_input(struct cli_session *session, const char *path)
 struct pm_error *cli_run_all(struct cli_session *session)
 {
 	if (!session->inputs.count)
-		PM_TRY_ALLOC(pm_vector_push(&session->inputs, CLI_DEFAULT_INPUT));
+		PM_TRY_ALLOC(pm_vector_push(&session->inputs, default_input(session)));
 	pm_vector_each(path, &session->inputs)
 		PM_TRY(run_input(session, *path));
 	return pm_plan_finish(&session->plan);

@@ -57,7 +57,7 @@ struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **
 /* Runs the session's plan on the one input, and finishes it. */
 struct pm_error *cli_run(struct cli_session *session);
 
-/* The same for every input. Without -i, that is perf.data. */
+/* The same for every input that -i names. */
 struct pm_error *cli_run_all(struct cli_session *session);
 
 /* Refuses a file that another option has claimed, however the two spell its path. */

@@ -167,3 +167,10 @@ def test_long_work_shows_progress_on_a_terminal_only(perfmill, on_terminal):
     os.close(writing)
     assert process.returncode == 0
     assert shown.startswith(b"[ perfmill") != on_terminal
+
+
+def test_without_an_input_a_piped_recording_wins_over_a_stale_perf_data(perfmill, tmp_path):
+    Recording("sample").write(tmp_path / "perf.data")
+    piped = Recording("sample\nsample\nsample").to_bytes("pipe")
+    assert "(3 samples)" in perfmill("convert", "--to-ctf", "a", input=piped).stderr
+    assert "(1 samples)" in perfmill("convert", "--to-ctf", "b", input=b"").stderr

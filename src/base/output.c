@@ -48,7 +48,12 @@ static struct pm_error *open_descriptor(struct pm_output *output, const char *pa
 			return pm_error_system("cannot create '%s'", path);
 		output->draft_path = PM_TAKE(draft);
 	}
-	return output->fd < 0 ? pm_error_system("cannot open '%s'", output->name) : NULL;
+	if (output->fd < 0)
+		return pm_error_system("cannot open '%s'", output->name);
+	/* A larger pipe means fewer switches between us and its reader. Elsewhere this just fails.
+	 */
+	fcntl(output->fd, F_SETPIPE_SZ, (int)PM_MIB);
+	return NULL;
 }
 
 struct pm_error *pm_output_open(const char *path, enum pm_existing existing, struct pm_output **ret)
