@@ -74,6 +74,16 @@ def test_a_directory_may_have_empty_files(to_ctf, build):
     assert [event.cpu for event in to_ctf(path)] == [0, 1]
 
 
+@pytest.mark.parametrize("container", ["v2", "pipe"])
+def test_records_between_large_traces(to_ctf, build, container):
+    recording = Recording()
+    for start in (0, 200, 400):
+        recording.auxtrace(hex=bytes(300000))
+        recording.bulk("sample", 200, ip=range(start, start + 200))
+    events = to_ctf(build(recording, container=container), piped=container == "pipe")
+    assert [event.number("perf_ip") for event in events] == list(range(600))
+
+
 def test_a_fifo(to_ctf, tmp_path):
     fifo = tmp_path / "fifo"
     os.mkfifo(fifo)

@@ -2,35 +2,17 @@
 
 #include <inttypes.h>
 
-#include "format/header_records.h"
+#include "stream/payload.h"
 
-/* The record that announces tracing data is this small; simpleperf's holds the data itself. */
-#define TRACING_ANNOUNCEMENT_SIZE 16
+/* One large trace tends to follow another, and a whole window would be read in vain. */
+#define READ_AFTER_LEAP (4 * PM_KIB)
 #define DAMAGE_HINT "; --salvage skips damaged records"
-
-static struct pm_source_part *current_part(const struct pm_scanner *scanner)
-{
-	return &scanner->source->parts.items[PM_POSITION_PART(scanner->window_position)];
-}
-
-static uint64_t current_position(const struct pm_scanner *scanner)
-{
-	return scanner->window_position + scanner->used;
-}
-
-static struct pm_bytes unused_bytes(const struct pm_scanner *scanner)
-{
-	if (scanner->used == scanner->window.size)
-		return (struct pm_bytes){0};
-	return (struct pm_bytes){scanner->window.data + scanner->used,
-				 scanner->window.size - scanner->used};
-}
 
 static void enter_part(struct pm_scanner *scanner, size_t index)
 {
 	scanner->window.size = scanner->used = 0;
 	scanner->window_position = PM_POSITION(index, scanner->source->parts.items[index].start);
-	scanner->part_exhausted = false;
+	scanner->part_exhausted = scanner->has_leapt = false;
 	pm_inflater_reset(&scanner->inflater);
 }
 
@@ -54,9 +36,11 @@ struct pm_error *pm_scanner_report(const struct pm_scanner *scanner)
 static struct pm_error *refill(struct pm_scanner *scanner, bool prompt)
 {
 	struct pm_buffer *window = &scanner->window;
-	struct pm_bytes rest = unused_bytes(scanner);
-	size_t wanted = PM_BATCH_SIZE - PM_MIN(rest.size, PM_BATCH_SIZE / 2);
+	struct pm_bytes rest = pm_scanner_unused(scanner);
+	size_t wanted = scanner->has_leapt ? READ_AFTER_LEAP
+					   : PM_BATCH_SIZE - PM_MIN(rest.size, PM_BATCH_SIZE / 2);
 
+	scanner->has_leapt = false;
 	if (rest.size)
 		memmove(window->data, rest.data, rest.size);
 	scanner->window_position += scanner->used;
@@ -68,7 +52,7 @@ static struct pm_error *refill(struct pm_scanner *scanner, bool prompt)
 		scanner->was_slow = prompt && window->size < rest.size + wanted;
 	} else {
 		uint64_t position = scanner->window_position + rest.size;
-		uint64_t left = current_part(scanner)->end - PM_POSITION_OFFSET(position);
+		uint64_t left = pm_scanner_part(scanner)->end - PM_POSITION_OFFSET(position);
 
 		PM_TRY(pm_source_read_at(scanner->source, position, PM_MIN(wanted, left), window));
 		scanner->part_exhausted = left <= wanted;
@@ -84,7 +68,7 @@ static void warn_of_loss(struct pm_scanner *scanner, uint64_t position, uint64_t
 		pm_warn(scanner->source->monitor,
 			"%s: the last %" PRIu64 " bytes, from offset %" PRIu64
 			", %s; all whole records before them were read",
-			current_part(scanner)->name, size, PM_POSITION_OFFSET(position), what);
+			pm_scanner_part(scanner)->name, size, PM_POSITION_OFFSET(position), what);
 	scanner->warned_of_loss = true;
 }
 
@@ -120,8 +104,8 @@ static bool may_end_in_features(const struct pm_scanner *scanner)
 /* Moves to the next good record. Where none follows and no end is stated, it was only a tail. */
 static struct pm_error *pass_damage(struct pm_scanner *scanner, const char *why, bool is_cut)
 {
-	uint64_t position = current_position(scanner);
-	bool end_is_stated = current_part(scanner)->end_is_stated;
+	uint64_t position = pm_scanner_position(scanner);
+	bool end_is_stated = pm_scanner_part(scanner)->end_is_stated;
 	bool in_payload = !end_is_stated && (is_cut || may_end_in_features(scanner));
 
 	if (end_is_stated && !scanner->salvage)
@@ -129,12 +113,12 @@ static struct pm_error *pass_damage(struct pm_scanner *scanner, const char *why,
 	for (scanner->used++;;) {
 		if (!scanner->part_exhausted)
 			PM_TRY(refill(scanner, false));
-		struct pm_bytes rest = unused_bytes(scanner);
+		struct pm_bytes rest = pm_scanner_unused(scanner);
 		size_t limit = scanner->part_exhausted ? rest.size : rest.size - PM_FRAME_LOOKAHEAD;
 		size_t found = pm_frame_search(&scanner->framer, rest, limit, in_payload);
 
 		scanner->used += found;
-		uint64_t size = current_position(scanner) - position;
+		uint64_t size = pm_scanner_position(scanner) - position;
 		if (found < limit || (scanner->part_exhausted && end_is_stated))
 			return forgive_damage(scanner, why, position, size);
 		if (scanner->part_exhausted) {
@@ -143,116 +127,6 @@ static struct pm_error *pass_damage(struct pm_scanner *scanner, const char *why,
 			return NULL;
 		}
 	}
-}
-
-/* Whether this pass is the first to get this far. */
-static bool is_new_update(struct pm_scanner *scanner)
-{
-	if (scanner->updates_seen++ < scanner->updates_applied)
-		return false;
-	scanner->updates_applied++;
-	return true;
-}
-
-static void skip_payload(struct pm_scanner *scanner, uint64_t size)
-{
-	size_t in_window = PM_MIN(size, unused_bytes(scanner).size);
-
-	scanner->used += in_window;
-	scanner->window_position += size - in_window;
-}
-
-/* Reads a stream's payload into `out`, or through it into `fd`. *size is left with what is missing.
- */
-static struct pm_error *read_stream_payload(struct pm_scanner *scanner, uint64_t *size,
-					    struct pm_buffer *out, int fd)
-{
-	struct pm_bytes in_window = unused_bytes(scanner);
-
-	in_window.size = PM_MIN(*size, in_window.size);
-	pm_buffer_bytes(out, in_window);
-	scanner->used += in_window.size;
-	*size -= in_window.size;
-	do {
-		size_t before = out->size;
-
-		PM_TRY(pm_source_read_stream(scanner->source, PM_MIN(*size, PM_BATCH_SIZE), false,
-					     out, &scanner->part_exhausted));
-		*size -= out->size - before;
-		scanner->window_position += out->size - before;
-		if (fd >= 0) {
-			PM_TRY(pm_file_write(fd, PM_SCRATCH_NAME, out->data, out->size));
-			PM_TRY(pm_scanner_report(scanner));
-			out->size = 0;
-		}
-	} while (*size && !scanner->part_exhausted);
-	return NULL;
-}
-
-/* Each of the next two leaves in *size the bytes that a stream ended without. */
-static struct pm_error *take_trace(struct pm_scanner *scanner, const struct pm_record *record,
-				   uint64_t *size)
-{
-	struct pm_aux_buffer trace = {.record = pm_auxtrace_decode(record),
-				      .position = record->position};
-	PM_AUTO(pm_buffer_free) struct pm_buffer chunk = {0};
-
-	if (scanner->source->is_stream) {
-		if (scanner->aux_fd < 0)
-			PM_TRY(pm_file_open_scratch(&scanner->aux_fd));
-		trace.bytes = (struct pm_file_range){scanner->aux_fd, scanner->aux_size, *size};
-		scanner->aux_size += *size;
-		PM_TRY(read_stream_payload(scanner, size, &chunk, scanner->aux_fd));
-	} else {
-		trace.bytes = (struct pm_file_range){
-			-1, PM_POSITION_OFFSET(current_position(scanner)), *size};
-		PM_TRY(pm_source_descriptor(scanner->source, PM_POSITION_PART(record->position),
-					    true, &trace.bytes.fd));
-		skip_payload(scanner, *size);
-		*size = 0;
-	}
-	if (!*size && is_new_update(scanner))
-		PM_TRY_ALLOC(pm_vector_push(&scanner->facts->aux_buffers, trace));
-	return NULL;
-}
-
-static struct pm_error *take_tracing_data(struct pm_scanner *scanner,
-					  const struct pm_record *record, uint64_t *size)
-{
-	PM_AUTO(pm_buffer_free) struct pm_buffer body = {0};
-
-	if (*size > PM_FEATURE_SIZE_LIMIT)
-		return pm_record_error(record,
-				       "tracing data of %" PRIu64 " bytes is past the limit of %zu",
-				       *size, PM_FEATURE_SIZE_LIMIT);
-	if (scanner->source->is_stream) {
-		PM_TRY(read_stream_payload(scanner, size, &body, -1));
-	} else {
-		PM_TRY(pm_source_read_at(scanner->source, current_position(scanner), *size, &body));
-		skip_payload(scanner, *size);
-		*size = 0;
-	}
-	if (*size || !is_new_update(scanner))
-		return NULL;
-	scanner->facts->absorbed[record->type]++;
-	size_t taken = body.size;
-	body.size -= PM_MIN(body.size, pm_padding_in(pm_record_misc(record)));
-	struct pm_error *error = pm_header_set_feature(scanner->header, PM_FEATURE_TRACING_DATA,
-						       &body, record->position);
-	return forgive(scanner, error, record->position, taken);
-}
-
-static bool has_payload(const struct pm_record *record)
-{
-	return record->type == PM_RECORD_AUXTRACE || (record->type == PM_RECORD_TRACING_DATA &&
-						      record->size <= TRACING_ANNOUNCEMENT_SIZE);
-}
-
-static uint64_t payload_size(const struct pm_record *record)
-{
-	struct pm_cursor body = pm_record_body(record);
-
-	return record->type == PM_RECORD_AUXTRACE ? pm_cursor_u64(&body) : pm_cursor_u32(&body);
 }
 
 static bool is_compressed(const struct pm_record *record)
@@ -276,7 +150,7 @@ static struct pm_error *take_record(struct pm_scanner *scanner, const struct pm_
 	bool absorbed = record->type == PM_RECORD_ATTR || record->type == PM_RECORD_FEATURE ||
 			record->type == PM_RECORD_TRACING_DATA;
 
-	if (!record->event && is_new_update(scanner)) {
+	if (!record->event && pm_scanner_is_new_update(scanner)) {
 		size_t known = scanner->header->events.count + scanner->header->id_count;
 		struct pm_error *error = pm_header_apply_record(scanner->header, record);
 
@@ -292,15 +166,14 @@ static struct pm_error *take_record(struct pm_scanner *scanner, const struct pm_
 static struct pm_error *take_with_payload(struct pm_scanner *scanner,
 					  const struct pm_record *record, struct pm_batch *batch)
 {
-	uint64_t missing = payload_size(record);
+	bool is_cut = false;
+	struct pm_error *error = pm_payload_take(scanner, record, &is_cut);
 
-	if (record->type == PM_RECORD_AUXTRACE)
-		PM_TRY(take_trace(scanner, record, &missing));
-	else
-		PM_TRY(take_tracing_data(scanner, record, &missing));
-	if (missing)
+	PM_TRY(forgive(scanner, error, record->position,
+		       pm_scanner_position(scanner) - record->position));
+	if (is_cut)
 		warn_of_loss(scanner, record->position,
-			     current_position(scanner) - record->position,
+			     pm_scanner_position(scanner) - record->position,
 			     "are a record that is cut short");
 	else if (record->type == PM_RECORD_AUXTRACE)
 		PM_TRY(deliver(scanner, *record, true, batch));
@@ -327,7 +200,7 @@ static struct pm_error *frame_unpacked(struct pm_scanner *scanner, struct pm_bat
 			pm_frame_one(&scanner->framer, rest, position, &record, &why);
 		if (result == PM_FRAME_INCOMPLETE)
 			break;
-		if (!why && (is_compressed(&record) || has_payload(&record)))
+		if (!why && (is_compressed(&record) || pm_payload_follows(&record)))
 			why = "a compressed record holds a kind of record that cannot be "
 			      "compressed";
 		if (why) {
@@ -362,7 +235,7 @@ static struct pm_error *take_compressed(struct pm_scanner *scanner, const struct
 					struct pm_batch *batch)
 {
 	scanner->facts->is_compressed = scanner->unpacking = true;
-	if (is_new_update(scanner))
+	if (pm_scanner_is_new_update(scanner))
 		scanner->facts->absorbed[record->type]++;
 	/* Records point into the data, so it gets its full size before the first does. */
 	PM_TRY_ALLOC(pm_buffer_reserve(&batch->data, PM_BATCH_SIZE - batch->data.size));
@@ -394,7 +267,7 @@ static void leave_part(struct pm_scanner *scanner, struct pm_batch *batch)
 
 	if (batch->data.size > scanner->unpacked_used)
 		warn_of_loss(scanner, scanner->inflater.position,
-			     current_position(scanner) - scanner->inflater.position,
+			     pm_scanner_position(scanner) - scanner->inflater.position,
 			     "expand to a record that is cut short");
 	batch->data.size = scanner->unpacked_used;
 	scanner->ended = next == scanner->source->parts.count;
@@ -404,25 +277,17 @@ static void leave_part(struct pm_scanner *scanner, struct pm_batch *batch)
 		enter_part(scanner, next);
 }
 
-static bool payload_fits(const struct pm_scanner *scanner, const struct pm_record *record)
-{
-	uint64_t end = scanner->source->is_stream ? PM_POSITION_OFFSET(UINT64_MAX)
-						  : current_part(scanner)->end;
-
-	return payload_size(record) <= end - PM_POSITION_OFFSET(record->position) - record->size;
-}
-
 /* Deals with the next thing in the window. Sets *done where the batch must end first. */
 static struct pm_error *step(struct pm_scanner *scanner, struct pm_batch *batch, bool *done)
 {
 	bool batch_uses_window = batch->records.count && !scanner->unpacking;
-	struct pm_bytes rest = unused_bytes(scanner);
+	struct pm_bytes rest = pm_scanner_unused(scanner);
 	struct pm_record record;
 	const char *why;
 	enum pm_frame_result result =
-		pm_frame_one(&scanner->framer, rest, current_position(scanner), &record, &why);
-	bool overruns =
-		result == PM_FRAME_WHOLE && has_payload(&record) && !payload_fits(scanner, &record);
+		pm_frame_one(&scanner->framer, rest, pm_scanner_position(scanner), &record, &why);
+	bool overruns = result == PM_FRAME_WHOLE && pm_payload_follows(&record) &&
+			!pm_payload_fits(scanner, &record);
 
 	if (result == PM_FRAME_WHOLE && !overruns) {
 		*done = batch_uses_window && is_compressed(&record);
@@ -431,8 +296,8 @@ static struct pm_error *step(struct pm_scanner *scanner, struct pm_batch *batch,
 		scanner->used += record.size;
 		if (is_compressed(&record))
 			return take_compressed(scanner, &record, batch);
-		return has_payload(&record) ? take_with_payload(scanner, &record, batch)
-					    : take_record(scanner, &record, true, batch);
+		return pm_payload_follows(&record) ? take_with_payload(scanner, &record, batch)
+						   : take_record(scanner, &record, true, batch);
 	}
 	*done = batch_uses_window || (batch->records.count && (scanner->was_slow || why));
 	if (*done)
@@ -451,7 +316,7 @@ static struct pm_error *step(struct pm_scanner *scanner, struct pm_batch *batch,
 static struct pm_error *hand_over_window(struct pm_scanner *scanner, struct pm_batch *batch)
 {
 	PM_TRY_ALLOC(pm_buffer_reserve(&batch->data, PM_BATCH_SIZE));
-	pm_buffer_bytes(&batch->data, unused_bytes(scanner));
+	pm_buffer_bytes(&batch->data, pm_scanner_unused(scanner));
 	PM_SWAP(batch->data, scanner->window);
 	batch->data.size = scanner->used;
 	batch->in_file = !scanner->source->is_stream;
@@ -474,7 +339,7 @@ static struct pm_error *carry_split_record(struct pm_buffer *from, size_t offset
 static struct pm_error *fill(struct pm_scanner *scanner, struct pm_batch *batch)
 {
 	/* It bounds a batch of plain records between compressed ones, which the data does not. */
-	uint64_t limit = current_position(scanner) + PM_BATCH_SIZE;
+	uint64_t limit = pm_scanner_position(scanner) + PM_BATCH_SIZE;
 
 	scanner->unpacked_used = 0;
 	if (scanner->unpacking)
@@ -486,13 +351,13 @@ static struct pm_error *fill(struct pm_scanner *scanner, struct pm_batch *batch)
 			size_t used = 0;
 
 			if (!scanner->unpacking)
-				PM_TRY(pm_frame_many(&scanner->framer, unused_bytes(scanner),
-						     current_position(scanner), batch, &used));
+				PM_TRY(pm_frame_many(&scanner->framer, pm_scanner_unused(scanner),
+						     pm_scanner_position(scanner), batch, &used));
 			scanner->used += used;
 			PM_TRY(step(scanner, batch, &done));
 		}
 		done |= scanner->unpacking &&
-			(batch->data.size == PM_BATCH_SIZE || current_position(scanner) > limit);
+			(batch->data.size == PM_BATCH_SIZE || pm_scanner_position(scanner) > limit);
 	}
 	batch->is_urgent = scanner->was_slow;
 	if (scanner->unpacking)

@@ -24,6 +24,7 @@ struct pm_scanner {
 	uint64_t window_position;
 	bool part_exhausted; /* no more bytes follow the window */
 	bool was_slow;	     /* the last read of a stream came short */
+	bool has_leapt;	     /* over a payload that ended beyond the window */
 	bool ended;
 
 	/* From the first compressed record on, a batch's data is what those expand to. */
@@ -40,6 +41,33 @@ struct pm_scanner {
 	int aux_fd; /* holds the traces of a stream; -1 until there is one */
 	uint64_t aux_size;
 };
+
+static inline struct pm_source_part *pm_scanner_part(const struct pm_scanner *scanner)
+{
+	return &scanner->source->parts.items[PM_POSITION_PART(scanner->window_position)];
+}
+
+static inline uint64_t pm_scanner_position(const struct pm_scanner *scanner)
+{
+	return scanner->window_position + scanner->used;
+}
+
+static inline struct pm_bytes pm_scanner_unused(const struct pm_scanner *scanner)
+{
+	if (scanner->used == scanner->window.size)
+		return (struct pm_bytes){0};
+	return (struct pm_bytes){scanner->window.data + scanner->used,
+				 scanner->window.size - scanner->used};
+}
+
+/* Whether this pass is the first to get this far. */
+static inline bool pm_scanner_is_new_update(struct pm_scanner *scanner)
+{
+	if (scanner->updates_seen++ < scanner->updates_applied)
+		return false;
+	scanner->updates_applied++;
+	return true;
+}
 
 /* Goes to the first record. The first call needs the members before `framer`, and `aux_fd`. */
 void pm_scanner_start(struct pm_scanner *scanner);
