@@ -74,6 +74,8 @@ static struct pm_error *add_cpus(struct cpu_order *order, uint32_t number)
 /* Takes the stragglers out of the batch and, unless an earlier pass did, keeps them. */
 static struct pm_error *lift_stragglers(struct cpu_order *order, struct pm_batch *batch, bool keep)
 {
+	if (!batch->records.count)
+		return NULL;
 	struct pm_record *out = batch->records.items;
 	const struct pm_record *end = out + batch->records.count;
 
