@@ -83,8 +83,8 @@ def test_instructions_are_counted_as_in_the_truth(perfmill, synthesized):
 @pytest.mark.parametrize("mode,letters", [
     *(("thread", letters) for letters in ("i100usle", "i997il8g", "i1000t", "cr", "cs1000", "qi")),
     *(("cpus", letters) for letters in ("i10usle", "i10000il", "i100t", "i999ig4",  "be", "i1us",
-                                        "p", "qqi", "i500ilZ", "r")),
-    *(("cycles", letters) for letters in ("be", "i100tl2", "i1000ilge", "qib"))])
+                                        "p", "qqi", "i500ilZ", "r", "i8t")),
+    *(("cycles", letters) for letters in ("be", "i100tl2", "i1000ilge", "qib", "i1ns", "i16t"))])
 def test_samples_equal_perfs(perfmill, perf, synthesized, mode, letters):
     """perf prints both, so only the samples can differ."""
     path = synthesized(mode)

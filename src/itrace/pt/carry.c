@@ -1,4 +1,7 @@
-#include "itrace/pt/chunk.h"
+#include "itrace/pt/paths.h"
+
+/* In ticks. Such a period can fit between two branches, and then it matters where they are. */
+#define SHORT_PERIOD 128
 
 /*
  * perf's rule for a period of time. An instruction takes one tick. While tracing is continuous, the
@@ -21,16 +24,24 @@ static uint64_t instructions_to_sample(struct pm_pt_carry *carry, uint64_t ticks
 	return due > now ? due - now : 1;
 }
 
-/* Finds the samples among steps that no timing packet parts. */
-static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
-			   const struct pm_pt_step *step, const struct pm_pt_step *end)
+/*
+ * Finds the samples among the instructions from `count` to `end`, with the first branch after
+ * `length` of them. A timing packet can put the clock back behind the last sample. perf then still
+ * waits no more than a period, but starts that wait again at each branch.
+ */
+static bool sample_range(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk, uint32_t count,
+			 uint32_t end, unsigned length)
 {
 	uint64_t ticks = chunk->setup->ticks;
+	uint32_t branch = count + length;
 
-	for (uint32_t count = step->instructions; count < end->instructions;) {
-		uint64_t wait = instructions_to_sample(
-			carry, ticks, carry->is_continuous ? 0 : step->first->count);
-		uint64_t run = PM_MIN(wait, end->instructions - count);
+	while (count < end) {
+		uint32_t straight = branch > count ? branch - count : 0;
+		uint64_t wait = instructions_to_sample(carry, ticks, straight);
+
+		if (ticks <= straight)
+			wait = PM_MIN(wait, ticks);
+		uint64_t run = PM_MIN(wait, end - count);
 
 		carry->clock += run;
 		count += run;
@@ -43,6 +54,57 @@ static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
 			return false;
 	}
 	return true;
+}
+
+/* The next block of a step. `caller` made the step's open call. */
+static const struct pm_pt_block *block_after(const struct pm_pt_block *block,
+					     const struct pm_pt_block **caller, unsigned *bits)
+{
+	bool taken = block->exit != PM_PT_EXIT_NONE;
+
+	if (block->exit >= PM_PT_EXIT_CONDITION)
+		taken = pm_pt_take_bit(bits);
+	if (block->exit == PM_PT_EXIT_CALL)
+		*caller = block;
+	return block->exit == PM_PT_EXIT_RETURN && *caller ? pm_pt_block_next(*caller, false)
+							   : pm_pt_block_next(block, taken);
+}
+
+/* Takes the steps from branch to branch. */
+static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			     const struct pm_pt_step *step, const struct pm_pt_step *end)
+{
+	uint32_t start = step->instructions;
+
+	for (; step < end; step++) {
+		const struct pm_pt_block *block = step->first, *caller = NULL;
+		unsigned bits = step->bits;
+
+		for (uint32_t count = step->instructions;;) {
+			count = PM_MIN(count + block->count, step[1].instructions);
+			if (block->exit != PM_PT_EXIT_NONE || count == end->instructions) {
+				if (!sample_range(carry, chunk, start, count, count - start))
+					return false;
+				start = count;
+			}
+			if (count == step[1].instructions)
+				break;
+			block = block_after(block, &caller, &bits);
+		}
+	}
+	return true;
+}
+
+/* Finds the samples among steps that no timing packet parts. */
+static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			   const struct pm_pt_step *step, const struct pm_pt_step *end)
+{
+	if (step == end)
+		return true;
+	if (chunk->setup->ticks <= SHORT_PERIOD)
+		return sample_by_blocks(carry, chunk, step, end);
+	return sample_range(carry, chunk, step->instructions, end->instructions,
+			    carry->is_continuous ? 0 : step->first->count);
 }
 
 static void carry_stacks(const struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
