@@ -40,7 +40,10 @@ static const char help[] =
 	"      --buildid-all          Collect the build ids of all mapped files\n"
 	"  -q, --quiet                Print no messages\n"
 	"  -h, --help                 Show this help\n\n"
-	"All other options are perf's: see `perf record -h`.\n";
+	"All other options are perf's: see `perf record -h`.\n\n"
+	"Examples:\n"
+	"  perfmill record -g ./app\n"
+	"  perfmill record --format=v2 -z --call-graph dwarf -o app.data ./app\n";
 
 struct recording {
 	struct cli_session *session;

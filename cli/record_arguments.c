@@ -13,7 +13,7 @@ enum {
 };
 
 /* All options that take a separate argument must be here, or it would pass for the workload. */
-static const char short_options[] = "+:C:D:F:G:c:e:j:k:m:o:p:r:t:u:I::S::z::BNahq";
+static const char short_options[] = "+:C:D:F:G:c:e:j:k:m:o:p:r:t:u:I::S::z::BNafhq";
 
 #define TAKES_ARGUMENT(name)                             \
 	{                                                \
@@ -28,6 +28,7 @@ static const struct option long_options[] = {
 	{"no-buildid", no_argument, NULL, 'B'},
 	{"no-buildid-cache", no_argument, NULL, 'N'},
 	{"buildid-all", no_argument, NULL, BUILD_ID_ALL},
+	{"force", no_argument, NULL, 'f'},
 	{"quiet", no_argument, NULL, 'q'},
 	{"help", no_argument, NULL, 'h'},
 	{"all-cpus", no_argument, NULL, 'a'},
@@ -100,6 +101,12 @@ static struct pm_error *note_option(int key, const char *word,
 	}
 }
 
+/* Every command takes -f. Here it has nothing to do, since an earlier output becomes NAME.old. */
+static bool is_ours_alone(int key, const char *word)
+{
+	return key == FORMAT || (key == 'f' && (strcmp(word, "-f") == 0 || word[1] == '-'));
+}
+
 struct pm_error *cli_record_parse(int argc, char **argv, struct cli_record_arguments *arguments)
 {
 	int next = 1; /* the first word that is not passed on yet */
@@ -108,7 +115,7 @@ struct pm_error *cli_record_parse(int argc, char **argv, struct cli_record_argum
 	for (int key; (key = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;) {
 		PM_TRY(note_option(key, argv[next], arguments));
 		for (; next < optind; next++)
-			PM_TRY_ALLOC(key == FORMAT ||
+			PM_TRY_ALLOC(is_ours_alone(key, argv[next]) ||
 				     pm_vector_push(&arguments->options, argv[next]));
 	}
 	arguments->workload = argv + optind;

@@ -4,7 +4,7 @@
 #include "format/header.h"
 
 struct cli_record_arguments {
-	PM_VECTOR(char *) options; /* for perf, without --format and "--" */
+	PM_VECTOR(char *) options; /* for perf, without --format, -f and "--" */
 	char **workload;	   /* ends in NULL; may be empty */
 
 	const char *output;

@@ -120,8 +120,8 @@ def test_a_signal_ends_it_as_it_ends_perf(perfmill, perf, can_record, number):
 
 def test_arguments_go_to_perf(perfmill, stand_in):
     perfmill("record", "-gF", "99", "--format=v2", "--call-g", "fp", "-Nqoout", "--timestamp",
-             "ls", "--format=x", "-o", env=stand_in(), stdout=subprocess.DEVNULL,
-             stderr=subprocess.DEVNULL)
+             "-f", "--force", "ls", "--format=x", "-o", env=stand_in(),
+             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     assert Path("arguments").read_text().split() == (
         "record -gF 99 --call-g fp -Nqoout --timestamp -o - -- ls --format=x -o".split())
     assert read("out").container == "v2"
