@@ -160,7 +160,10 @@ struct pm_error *cli_archive(struct cli_session *session, int argc, char **argv)
 		.options = option_list,
 		.parser = parse_option,
 		.doc = "Packs a scrubbed recording with the symbols that it needs. The unpacked "
-		       "folder is an input to every command.",
+		       "folder is an input to every command.\v"
+		       "Examples:\n"
+		       "  perfmill archive -i perf.data -o slow-start.tar.zst\n"
+		       "  perfmill archive --raw --time 10%/3",
 	};
 	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
 						    &cli_symbols_group, NULL};

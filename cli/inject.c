@@ -223,7 +223,11 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 		.options = option_list,
 		.parser = parse_option,
 		.doc = "Rewrites a recording: converts, repairs, cuts or adds to it. The input "
-		       "and the output default to -.",
+		       "and the output default to -.\v"
+		       "Examples:\n"
+		       "  perfmill inject -i perf.data -o old.data --format=v2\n"
+		       "  perfmill inject -i perf.data -o slice.data --time 10%/3 --pid 1234\n"
+		       "  perfmill inject -i perf.data -o safe.data --scrub",
 	};
 	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
 						    &cli_itrace_group, &cli_symbols_group, NULL};
