@@ -50,7 +50,10 @@ struct perfmill_callbacks {
 	size_t size;
 	/* The message is safe to print. */
 	void (*warn)(void *context, const char *message);
-	/* In bytes of input; `total` is 0 for a stream. Returning false cancels the work. */
+	/*
+	 * `done` of `total` is the share of the input that has been read. `total` is 0 for a
+	 * stream, and grows if a second pass is needed. Returning false cancels the work.
+	 */
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };

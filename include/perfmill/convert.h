@@ -37,8 +37,7 @@ struct perfmill_convert_options {
 	const char *itrace;
 };
 
-/* The input is as for perfmill_reader_open(). The output "-" is standard output, but not for CTF.
- */
+/* `input` is as for perfmill_reader_open(). The output "-" is standard output, except for CTF. */
 PERFMILL_API struct perfmill_error *
 perfmill_convert(const char *input, const char *output, enum perfmill_format format,
 		 const struct perfmill_convert_options *options);

@@ -1,5 +1,4 @@
-/* What a recording holds. All that a reader hands out is valid until it moves to the next record.
- */
+/* What a recording holds. All that a reader hands out is valid until its next record. */
 #pragma once
 
 #include <perfmill/event.h>

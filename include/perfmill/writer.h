@@ -1,5 +1,4 @@
-/* Writes a recording: a new one, or one made of another's records. It appears whole or not at all.
- */
+/* Writes a new recording, or one made of another's records. It appears whole or not at all. */
 #pragma once
 
 #include <perfmill/reader.h>
@@ -45,7 +44,10 @@ PERFMILL_API struct perfmill_error *perfmill_writer_add_event(struct perfmill_wr
 							      const char *name,
 							      const struct perfmill_event **ret);
 
-/* The sample's event is one that was added. Its `comm` is not stored: put a task for that. */
+/*
+ * The sample's event is one that was added. Its `comm` is not stored: put a task for that. If
+ * `misc` names no mode, it is the kernel's for an `ip` with the top bit set, and else the user's.
+ */
 PERFMILL_API struct perfmill_error *
 perfmill_writer_put_sample(struct perfmill_writer *writer, const struct perfmill_sample *sample);
 PERFMILL_API struct perfmill_error *perfmill_writer_put_task(struct perfmill_writer *writer,

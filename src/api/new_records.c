@@ -72,6 +72,14 @@ static struct pm_error *put_record(struct perfmill_writer *writer, uint32_t type
 	return pm_writer_put(writer->records, &record, 1);
 }
 
+/* perf finds no map for a sample without a mode. */
+static uint16_t misc_of(const struct perfmill_sample *sample)
+{
+	if (sample->misc & PM_MISC_CPUMODE)
+		return sample->misc;
+	return sample->misc | (sample->ip >> 63 ? PM_CPUMODE_KERNEL : PM_CPUMODE_USER);
+}
+
 static struct pm_error *put_sample(struct perfmill_writer *writer,
 				   const struct perfmill_sample *given)
 {
@@ -100,7 +108,7 @@ static struct pm_error *put_sample(struct perfmill_writer *writer,
 		.ip = sample.ip,
 		.addr = sample.addr,
 		.period = sample.period,
-		.misc = sample.misc,
+		.misc = misc_of(&sample),
 		.callchain = {(const uint8_t *)sample.callchain, sample.callchain_count, false},
 		.raw = pm_api_bytes_in(sample.raw),
 	};

@@ -49,7 +49,6 @@ static void write_recording(enum perfmill_container container)
 					 .ip = 0x1010,
 					 .pid = 8,
 					 .tid = 8,
-					 .misc = PERF_RECORD_MISC_USER,
 					 .callchain = chain,
 					 .callchain_count = 3};
 	const struct perfmill_event *first;
@@ -92,6 +91,7 @@ static void check_recording(void)
 		assert_int_equal(sample->time, 10 + 10 * i);
 		assert_int_equal(sample->period, 77);
 		assert_int_equal(sample->cpu, -1);
+		assert_int_equal(sample->misc, PERF_RECORD_MISC_USER);
 		assert_string_equal(sample->comm, "app");
 		assert_null(perfmill_sample_stack(sample, &stack));
 		assert_int_equal(stack->count, 2);
