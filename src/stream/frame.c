@@ -57,8 +57,9 @@ static void tie_sideband(struct pm_framer *framer, struct pm_record *record)
 	const struct pm_event *event = NULL;
 
 	if (id_offset && id_offset <= spare)
-		event = pm_header_event_by_id(
-			header, pm_load64(record->bytes + record->size - id_offset, record->swap));
+		event = pm_table_pointer(
+			&header->event_by_id,
+			pm_load64(record->bytes + record->size - id_offset, record->swap));
 	if (!event)
 		event = header->events.items[0];
 	record->event = event->layout.trailer_size <= spare ? event : &framer->bare_event;
