@@ -227,6 +227,11 @@ def test_a_file_that_is_no_recording_is_named_for_what_it_is(refusal, perfmill, 
     assert re.search(words, perfmill.fails("convert", "-i", "-", "--to-ctf", "x", input=data))
 
 
+def test_a_dangling_link_is_no_place_for_a_trace(perfmill, build):
+    Path("out.ctf").symlink_to("nowhere")
+    assert "exists" in perfmill.fails("convert", "-i", build("sample"), "--to-ctf", "out.ctf")
+
+
 def test_inputs_that_are_not_there(perfmill, tmp_path):
     assert "perf.data: No such file" in perfmill.fails("convert", "--to-ctf", "x").replace("'", "")
     (tmp_path / "folder").mkdir()
