@@ -28,7 +28,9 @@ static error_t parse_option(int key, char *argument PM_UNUSED, struct argp_state
 struct pm_error *cli_buildid_list(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {option_list, parse_option,
-					 .doc = "Lists the build ids of a recording's binaries."};
+					 .doc = "Lists the build ids of a recording's binaries.\v"
+						"Examples:\n"
+						"  perfmill buildid-list -H -i app.data"};
 	static const struct argp *const groups[] = {&cli_input_group, NULL};
 	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
 	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;

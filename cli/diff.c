@@ -66,7 +66,10 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.args_doc = "[BEFORE AFTER]",
 	.doc = "Show what each function cost in two recordings, the largest change first. They are "
-	       "perf.data.old and perf.data unless they are named.",
+	       "perf.data.old and perf.data unless they are named.\v"
+	       "Examples:\n"
+	       "  perfmill diff before.data after.data\n"
+	       "  perfmill diff before.data after.data --to-flamegraph change.html",
 	.children = cli_profile_children,
 };
 

@@ -42,7 +42,9 @@ struct pm_error *cli_evlist(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {
 		option_list, parse_option,
-		.doc = "Lists a recording's events, and with -v their attributes."};
+		.doc = "Lists a recording's events, and with -v their attributes.\v"
+		       "Examples:\n"
+		       "  perfmill evlist -v -i app.data"};
 	static const struct argp *const groups[] = {&cli_input_group, NULL};
 	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
 	PM_AUTO(pm_buffer_free) struct pm_buffer text = {0};

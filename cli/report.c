@@ -195,7 +195,11 @@ struct pm_error *cli_report(struct cli_session *session, int argc, char **argv)
 						     {0}};
 	static const struct argp argp = {
 		option_list, parse_option, .children = children,
-		.doc = "Shows where the samples fell, as `perf report --stdio` does."};
+		.doc = "Shows where the samples fell, as `perf report --stdio` does.\v"
+		       "Examples:\n"
+		       "  perfmill report --stdio --sort comm,dso\n"
+		       "  perfmill report --tasks --times\n"
+		       "  perfmill report --stats --json -i app.data"};
 	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
 						    &cli_symbols_group, &cli_itrace_group, NULL};
 	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;

@@ -168,7 +168,10 @@ struct pm_error *cli_script(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {
 		option_list, parse_option,
-		.doc = "Print each sample as text, as `perf script` does."};
+		.doc = "Print each sample as text, as `perf script` does.\v"
+		       "Examples:\n"
+		       "  perfmill script -F comm,tid,time,ip,sym\n"
+		       "  perfmill script -i app.data --time 10%-20%"};
 	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
 						    &cli_symbols_group, &cli_itrace_group, NULL};
 	PM_AUTO(free_options) struct script_options options = {0};

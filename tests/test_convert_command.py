@@ -43,6 +43,12 @@ def test_quiet_and_verbose(perfmill, build):
     assert len(perfmill(*CONVERT, "-f", "-v").stderr.splitlines()) > 2
 
 
+@pytest.mark.parametrize("command", ["convert", "script", "report", "flamegraph", "diff", "inject",
+                                     "archive", "evlist", "buildid-list"])
+def test_help_has_examples(perfmill, command):
+    assert re.search(f"Examples:\n  perfmill (data )?{command}", perfmill(command, "--help").stdout)
+
+
 def test_help_and_version(perfmill):
     assert re.fullmatch(r"perfmill (version )?\d+\.\d+\.\d+\n", perfmill("--version").stdout)
     assert "convert" in perfmill("--help").stdout
