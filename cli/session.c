@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "commands.h"
+#include "stream/source.h"
 
 #define GROUP_LIMIT 16
 #define THREAD_LIMIT 1024
@@ -238,15 +239,6 @@ struct pm_error *cli_run_all(struct cli_session *session)
 	return pm_plan_finish(&session->plan);
 }
 
-static bool is_input(const char *input, const struct stat *output)
-{
-	struct stat status;
-
-	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) ==
-		       0 &&
-	       status.st_dev == output->st_dev && status.st_ino == output->st_ino;
-}
-
 /* Appends the one spelling of a path, which need not exist yet. */
 static struct pm_error *put_real_path(struct pm_buffer *out, const char *path)
 {
@@ -285,9 +277,9 @@ struct pm_error *cli_check_output(struct cli_session *session, const char *path)
 	PM_TRY(cli_claim_path(session, path));
 	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
 		return NULL;
-	bool clashes = !session->inputs.count && is_input(CLI_DEFAULT_INPUT, &output);
+	bool clashes = !session->inputs.count && pm_source_includes(CLI_DEFAULT_INPUT, &output);
 	pm_vector_each(input, &session->inputs)
-		clashes |= is_input(*input, &output);
+		clashes |= pm_source_includes(*input, &output);
 	return clashes ? pm_error_new(PM_ERROR_USAGE,
 				      "'%s' is also the input; choose another output", path)
 		       : NULL;

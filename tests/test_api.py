@@ -190,6 +190,16 @@ def test_only_a_recording_may_replace_its_input(build):
     assert read(path).container == "v3" and len(samples(path)) == 2
 
 
+@pytest.mark.parametrize("part", ["data", "data.0"])
+def test_no_part_of_a_directory_input_is_replaced(perfmill, build, part):
+    path = build(MIXED, container="directory")
+    output = Path(path, part)
+    before = output.read_bytes()
+    assert "also the input" in drive.fails("convert", path, output, f"format={JSON}", "flags=1")
+    assert "also the input" in perfmill.fails("convert", "-f", "-i", path, "--to-json", output)
+    assert output.read_bytes() == before
+
+
 @pytest.mark.parametrize("command", [["copy"], ["convert", f"format={PERF_DATA}"]])
 def test_a_filter_cannot_cut_a_trace(build, command):
     path = build(MIXED + "auxtrace hex=0102030405060708")

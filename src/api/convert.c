@@ -3,6 +3,7 @@
 #include "sinks/json/json.h"
 #include "sinks/perf_data/sink.h"
 #include "sinks/profile/summary.h"
+#include "stream/source.h"
 #include "transform/filter.h"
 #include "transform/strip.h"
 
@@ -135,14 +136,12 @@ static struct pm_error *check_options(const struct conversion *conversion)
 	return pm_api_check_flags(options->flags, PERFMILL_CONVERT_ASCII);
 }
 
-static struct pm_error *check_path(const struct conversion *conversion)
+static struct pm_error *check_path(const struct conversion *conversion, const char *input)
 {
-	const struct stat *input = &pm_reader_facts(conversion->input)->status;
 	struct stat output;
 
 	if (conversion->format == PERFMILL_FORMAT_PERF_DATA ||
-	    stat(conversion->path, &output) < 0 || output.st_dev != input->st_dev ||
-	    output.st_ino != input->st_ino)
+	    stat(conversion->path, &output) < 0 || !pm_source_includes(input, &output))
 		return NULL;
 	return pm_error_new(PM_ERROR_USAGE, "'%s' is also the input; choose another output",
 			    conversion->path);
@@ -167,7 +166,7 @@ static struct pm_error *convert(const char *input, const char *output, enum perf
 	struct pm_reader_options reading = {.salvage = options->flags & PERFMILL_CONVERT_SALVAGE,
 					    .monitor = plan->monitor};
 	PM_TRY(pm_reader_open(input, &reading, &conversion.input));
-	PM_TRY(check_path(&conversion));
+	PM_TRY(check_path(&conversion, input));
 	PM_TRY(plan_output(&conversion));
 	PM_TRY(pm_plan_run(plan, conversion.input));
 	if (conversion.perf_data && plan->transforms.count && !options->itrace)

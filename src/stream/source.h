@@ -38,6 +38,9 @@ struct pm_error *pm_source_open(struct pm_source *source, const char *path);
 struct pm_error *pm_source_open_fd(struct pm_source *source, int fd, const char *name);
 void pm_source_close(struct pm_source *source);
 
+/* Whether the file is the recording at `input` ("-" too), or a part of that directory recording. */
+bool pm_source_includes(const char *input, const struct stat *file);
+
 /* Adds data.0, data.1 and so on from the folder of the first part. */
 struct pm_error *pm_source_add_data_files(struct pm_source *source);
 
