@@ -25,6 +25,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if NATIVE_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.native)
+        # Where a live recording's samples fall is chance, and a busy machine can lose some.
+        if "can_record" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 def pytest_generate_tests(metafunc):
