@@ -66,11 +66,12 @@ static void summarize(struct cli_session *session, void *parsed, const char *inp
 		if (!options->sinks[dialect])
 			continue;
 		struct pm_json_totals totals = pm_json_sink_totals(options->sinks[dialect]);
-		cli_say(session, "[ perf data convert: Converted '%s' into %s data '%s' ]",
+		cli_say(session, "[ perfmill data convert: Converted '%s' into %s data '%s' ]",
 			input_name, dialect == PM_JSON_LINES ? "JSONL" : "JSON",
 			options->paths[dialect]);
 		cli_say(session,
-			"[ perf data convert: Converted and wrote %.3f MB (%" PRIu64 " samples) ]",
+			"[ perfmill data convert: Converted and wrote %.3f MB (%" PRIu64
+			" samples) ]",
 			(double)totals.bytes / PM_MIB, totals.samples);
 	}
 }

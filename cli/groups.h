@@ -16,6 +16,8 @@ extern const struct argp cli_itrace_group;
  * not NULL and --no-itrace was not.
  */
 struct pm_error *cli_itrace_plan(struct cli_session *session, const char *default_letters);
+/* Whether the plan decodes traces, or --no-itrace said not to. */
+bool cli_itrace_is_settled(const struct cli_session *session);
 void cli_itrace_destroy(struct cli_itrace *itrace);
 
 /* --symfs, --kallsyms, --vmlinux, --no-inline, --no-demangle and --max-stack. */

@@ -97,3 +97,8 @@ void cli_itrace_destroy(struct cli_itrace *itrace)
 {
 	free(itrace);
 }
+
+bool cli_itrace_is_settled(const struct cli_session *session)
+{
+	return session->itrace && (session->itrace->is_planned || session->itrace->is_off);
+}

@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "commands.h"
+#include "groups.h"
 #include "stream/source.h"
 
 #define GROUP_LIMIT 16
@@ -227,7 +228,11 @@ static struct pm_error *run_input(struct cli_session *session, const char *path)
 			cli_say(session, "Adding event '%s' (type %" PRIu32 ")", (*event)->name,
 				(*event)->attr.type);
 	}
-	return pm_plan_run(&session->plan, reader);
+	PM_TRY(pm_plan_run(&session->plan, reader));
+	if (pm_reader_facts(reader)->aux_buffers.count && !cli_itrace_is_settled(session))
+		pm_warn(&session->plan.monitor,
+			"%s: its hardware trace is left out; --itrace decodes Intel PT", path);
+	return NULL;
 }
 
 struct pm_error *cli_run_all(struct cli_session *session)

@@ -180,3 +180,9 @@ def test_without_an_input_a_piped_recording_wins_over_a_stale_perf_data(perfmill
     piped = Recording("sample\nsample\nsample").to_bytes("pipe")
     assert "(3 samples)" in perfmill("convert", "--to-ctf", "a", input=piped).stderr
     assert "(1 samples)" in perfmill("convert", "--to-ctf", "b", input=b"").stderr
+
+
+def test_a_hardware_trace_is_not_left_out_in_silence(perfmill, build):
+    build("sample\nauxtrace hex=00")
+    assert "--itrace" in perfmill(*CONVERT).stderr
+    assert "--itrace" not in perfmill(*CONVERT, "--force", "--no-itrace").stderr
