@@ -1,13 +1,8 @@
 #include "sinks/text/text_sink.h"
 
-#include <fcntl.h>
-
 /* Cached text, in all workers together and at least in each. */
 #define CACHE_BUDGET (32 * PM_MIB)
 #define LEAST_WORKER_CACHE_BUDGET (2 * PM_MIB)
-
-/* The most that a process without privileges may ask for by default. */
-#define PIPE_SIZE (1 << 20)
 
 struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run)
 {
@@ -16,8 +11,6 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 				    text->output->name);
 	text->run = run;
 	text->appender = (struct pm_appender){.fd = text->output->fd, .name = text->output->name};
-	/* A larger pipe saves switches to its reader. On anything else this does nothing. */
-	fcntl(text->output->fd, F_SETPIPE_SZ, PIPE_SIZE);
 	PM_TRY_ALLOC(text->slots = calloc(run->slots, sizeof(*text->slots)));
 	text->slot_count = run->slots;
 	PM_TRY_ALLOC(text->workers = calloc(run->workers + 1, sizeof(*text->workers)));
