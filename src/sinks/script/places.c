@@ -35,6 +35,15 @@ static void render_binary(struct pm_buffer *out, const struct pm_binary *binary,
 	pm_buffer_char(out, ')');
 }
 
+/* What objdump and addr2line call an offset, if the file is at hand. */
+static uint64_t link_address(const struct pm_binary *binary, uint64_t offset)
+{
+	const struct pm_elf *elf = is_file(binary) ? pm_binary_elf(binary) : NULL;
+	uint64_t address;
+
+	return elf && pm_elf_address_of(elf, offset, &address) ? address : offset;
+}
+
 static void render_source_line(struct pm_buffer *out, const struct pm_source_frame *source,
 			       const struct pm_binary *binary, uint64_t offset, bool full_path)
 {
@@ -47,7 +56,7 @@ static void render_source_line(struct pm_buffer *out, const struct pm_source_fra
 	} else {
 		pm_buffer_escaped(out, pm_bytes_of(binary->short_name));
 		pm_buffer_char(out, '[');
-		pm_buffer_hex(out, offset, 0, ' ');
+		pm_buffer_hex(out, link_address(binary, offset), 0, ' ');
 		pm_buffer_char(out, ']');
 	}
 }
