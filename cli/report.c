@@ -212,8 +212,10 @@ struct pm_error *cli_report(struct cli_session *session, int argc, char **argv)
 	bool is_tables = shows_tables(options.flags);
 	struct pm_error *misuse = check_options(session, &options);
 	bool wants_browser = is_tables && !options.flags[STDIO] && isatty(STDOUT_FILENO);
+	/* perf's -v adds paths and addresses to the rows. */
+	bool wants_details = is_tables && session->verbosity;
 
-	if (session->as_perf && (misuse || wants_browser))
+	if (session->as_perf && (misuse || wants_browser || wants_details))
 		cli_become_perf(session->arguments);
 	PM_TRY(misuse);
 	PM_TRY(cli_open_input(session, &reader));

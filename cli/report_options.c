@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "name_list.h"
 #include "weight_options.h"
 
 enum {
@@ -31,7 +32,8 @@ static const struct argp_option option_list[] = {
 	{"show-total-period", OPTION_SHOW_PERIOD, .doc = "Add a column with the sum of weights"},
 	{"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT",
 	 .doc = "Leave out rows and branches below this share"},
-	{"group", OPTION_GROUP, .doc = "Show a group's events side by side (the default)"},
+	{"group", OPTION_GROUP,
+	 .doc = "Show events side by side, even if none were recorded as a group"},
 	{"no-group", OPTION_NO_GROUP, .doc = "Show a table for each event"},
 	{"dsos", 'd', "LIST", .doc = "Only samples in these binaries"},
 	{"symbols", 'S', "LIST", .doc = "Only samples in these functions"},
@@ -88,7 +90,7 @@ static struct pm_error *apply_option(struct cli_report_tables *tables, int key, 
 		return NULL;
 	case OPTION_GROUP:
 	case OPTION_NO_GROUP:
-		options->groups = key == OPTION_GROUP;
+		options->grouping = key == OPTION_GROUP ? PM_GROUP_ALWAYS : PM_GROUP_NEVER;
 		return NULL;
 	case 'n':
 		options->show_samples = true;
@@ -101,9 +103,9 @@ static struct pm_error *apply_option(struct cli_report_tables *tables, int key, 
 	case OPTION_PERCENTAGE:
 		return parse_percentage(options, text);
 	case 'd':
-		return pm_error_wrap(pm_names_parse(&options->modules, text), "--dsos");
+		return pm_error_wrap(cli_names_add(&options->modules, text), "--dsos");
 	default:
-		return pm_error_wrap(pm_names_parse(&options->symbols, text), "--symbols");
+		return pm_error_wrap(cli_names_add(&options->symbols, text), "--symbols");
 	}
 }
 

@@ -4,12 +4,11 @@
 #include "commands.h"
 #include "filter_options.h"
 #include "groups.h"
+#include "name_list.h"
 #include "sinks/inspect/header_text.h"
 
 /* What the decoder makes of a hardware trace when --itrace does not say. */
 #define DEFAULT_ITRACE "cewp"
-
-#define SEPARATORS ", \t\r\n"
 
 struct script_options {
 	struct pm_script_options sink;
@@ -70,19 +69,6 @@ static struct pm_error *set_clock(struct pm_script_options *options, enum pm_scr
 	return NULL;
 }
 
-static struct pm_error *add_names(struct pm_interner *names, const char *list)
-{
-	for (const char *at = list + strspn(list, SEPARATORS); *at; at += strspn(at, SEPARATORS)) {
-		struct pm_bytes name = {(const uint8_t *)at, strcspn(at, ",\r\n")};
-
-		at += name.size;
-		while (name.data[name.size - 1] == ' ')
-			name.size--;
-		PM_TRY_ALLOC(pm_intern(names, name));
-	}
-	return names->atoms.count ? NULL : pm_error_new(PM_ERROR_USAGE, "the list is empty");
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct script_options *all = state->input;
@@ -94,10 +80,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		error = pm_error_wrap(pm_script_fields_parse(&options->fields, argument), "-F");
 		break;
 	case 'S':
-		error = pm_error_wrap(add_names(&options->symbols, argument), "--symbols");
+		error = pm_error_wrap(cli_names_add(&options->symbols, argument), "--symbols");
 		break;
 	case OPTION_DSOS:
-		error = pm_error_wrap(add_names(&options->binaries, argument), "--dsos");
+		error = pm_error_wrap(cli_names_add(&options->binaries, argument), "--dsos");
 		break;
 	case OPTION_RELTIME:
 		error = set_clock(options, PM_SCRIPT_SINCE_FIRST_LINE);

@@ -110,6 +110,20 @@ def test_groups(report, tmp_path):
     assert report(*options, "--no-group", stacks=stacks)[-1] == "   100.00%  [.] b"
 
 
+def test_group_joins_events_that_were_recorded_apart(perfmill, build):
+    path = build("""
+        event cycles
+        event instructions
+        comm name=app
+        sample event=cycles period=3
+        sample event=instructions period=1
+    """)
+    lines = perfmill("report", "-i", path, "--group", "-s", "comm").lines
+    assert "# Samples: 2  of events 'cycles, instructions'" in lines
+    assert ["100.00%", "100.00%", "app"] in [line.split() for line in lines]
+    assert perfmill("report", "-i", path).stdout.count("# Samples: 1 ") == 2
+
+
 def test_tracepoints_are_listed_by_their_text(perfmill, build):
     path = build("""
         tracepoint a:b fields="int x" print='"x is %d", REC->x' period=1

@@ -103,10 +103,10 @@ def test_cut_stacks_are_noted_with_a_size_that_holds_them(perfmill, record_known
 
 def test_frame_pointers(perfmill, record_known):
     path = record_known(build="gcc -fno-omit-frame-pointer", graph="fp")
-    in_leaf = [stack for stack in names(perfmill("script", "-i", path).stdout)
-               if stack[:2] == WORK[:2]]
-    assert in_leaf
-    assert all(stack[:7] == [*WORK, "finish", "ends_in_call", "main"] for stack in in_leaf)
+    all_stacks = names(perfmill("script", "-i", path).stdout)
+    below = [stack[stack.index("inlined"):] for stack in all_stacks if "inlined" in stack[1:]]
+    assert len(below) > 10
+    assert all(stack[:6] == [*WORK[1:], "finish", "ends_in_call", "main"] for stack in below)
 
 
 @pytest.mark.parametrize("oracle", ["perf", "newest_perf"])
@@ -192,6 +192,17 @@ def test_unwinding_on_any_host(perfmill, tool, build, name):
             ] == [[("leaf", 8), ("middle", 7), ("unknown", 7), ("_start", 7)],
                   [("leaf", 8), ("middle", 7)]]
     assert "50.0% of the stacks are cut at 16 bytes" in result.stderr
+
+
+def test_report_shows_the_unwound_addresses_that_script_does(perfmill, tool, build):
+    machine = Machine(tool, "x86_64")
+    machine.sample()
+    tool("strip")(machine.binary.path)
+    path = build(machine.recording)
+    expected = [machine.at("leaf")] + [machine.at(f) - 1 for f in ("middle", "unknown", "_start")]
+    assert [frame.address for frame in stacks(perfmill("script", "-i", path).stdout)[0]] == expected
+    text = perfmill("report", "-i", path, "-s", "comm", "-g", "folded,callee").stdout
+    assert ";".join(map(hex, expected)) in text
 
 
 def test_max_stack(perfmill, tool, build):

@@ -288,6 +288,17 @@ def test_demangling(compile_c, script):
     assert script(binary, *MANGLED, options=["--no-demangle"]) == list(MANGLED)
 
 
+@pytest.mark.parametrize("command", ["script", "report"])
+@pytest.mark.parametrize("name", ["space::work", "_ZN5space4workEv"])
+def test_symbols_filter_takes_either_name(compile_c, perfmill, build, command, name):
+    binary = compile_c(source='void work(void) __asm__("_ZN5space4workEv");\n'
+                              'void work(void) {}\nint main(void) {}')
+    starts = map(binary.start, ["main", "_ZN5space4workEv"])
+    path = build(sample_each(binary.map_into(with_chains()), *starts))
+    text = perfmill(command, "-i", path, "-q", "-S", f"other\r\n{name} ").stdout
+    assert "space::work" in text and "main" not in text
+
+
 def test_choice_between_aliases(compile_c, script):
     binary = compile_c(source=SOURCE + """
         static int a_local_one(void) { return 1; }
@@ -303,6 +314,15 @@ def frames_and_lines(perfmill, build, binary, *options):
     recording.sample(callchain=["user", binary.start("_start"), return_address(binary)])
     text = perfmill("script", "-i", build(recording), "-F", "ip,sym,srcline", *options).stdout
     return re.findall(r"^\s+\w+ (\w+).*\n +(source.c:\d+)", text, re.M)
+
+
+@pytest.mark.parametrize("flags", ["-no-pie", "-fuse-ld=lld"])
+def test_srcline_without_a_line_is_the_address_that_objdump_shows(compile_c, perfmill, build,
+                                                                  flags):
+    binary = compile_c("-g0", flags)
+    path = build(sample_each(binary.map_into(with_chains()), binary.start("main")))
+    text = perfmill("script", "-i", path, "-F", "ip,srcline").stdout
+    assert f"program[{binary.symbols['main'][0]:x}]" in text
 
 
 INLINED_CALL = [("inner", "source.c:5"), ("outer", "source.c:7"), ("main", "source.c:11")]

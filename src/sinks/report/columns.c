@@ -104,7 +104,7 @@ static size_t put_dso(struct pm_subject subject, struct pm_buffer *out)
 static struct pm_cell symbol_cell(struct pm_subject subject)
 {
 	const struct pm_place_in_code *place = subject.place;
-	uint64_t offset = place->location->offset;
+	uint64_t offset = place->offset;
 
 	if (place->function->name)
 		return (struct pm_cell){place->function->name, offset, {0, place->frame.function}};

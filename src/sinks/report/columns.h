@@ -9,6 +9,7 @@ struct pm_place_in_code {
 	const struct pm_profile_module *module; /* NULL outside every map */
 	const struct pm_profile_function *function;
 	struct pm_profile_frame frame;
+	uint64_t offset;	/* tells places without a symbol apart */
 	uint64_t shown_address; /* stands in for a missing symbol */
 };
 

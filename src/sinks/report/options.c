@@ -12,7 +12,6 @@ void pm_report_options_init(struct pm_report_options *options)
 		.keys = default_keys,
 		.graph.least_percent = 0.5,
 		.children = true,
-		.groups = true,
 	};
 }
 
@@ -137,19 +136,4 @@ struct pm_error *pm_graph_options_parse(struct pm_graph_options *options, const 
 		}
 	}
 	return NULL;
-}
-
-struct pm_error *pm_names_parse(struct pm_interner *names, const char *text)
-{
-	if (pm_bytes_start_with(pm_bytes_of(text), "file://"))
-		return pm_error_new(PM_ERROR_USAGE,
-				    "give the names themselves, not a file of them");
-	for (const char *at = text; *(at += strspn(at, ", "));) {
-		struct pm_bytes name = {(const uint8_t *)at, strcspn(at, ",")};
-
-		for (at += name.size; name.data[name.size - 1] == ' ';)
-			name.size--;
-		PM_TRY_ALLOC(pm_intern(names, name));
-	}
-	return names->atoms.count ? NULL : pm_error_new(PM_ERROR_USAGE, "the list is empty");
 }

@@ -7,6 +7,8 @@
 #include "sinks/report/trace_label.h"
 #include "symbols/symbols.h"
 
+#define STACK_FIELDS (PM_SAMPLE_CALLCHAIN | PM_SAMPLE_STACK_USER)
+
 struct report {
 	struct pm_listing listing;
 	struct pm_view view;
@@ -50,15 +52,10 @@ static bool has_header_events(const struct report *report)
 	return report->view.profile->weight != PM_WEIGHT_OFF_CPU;
 }
 
-static bool records_stacks(const struct pm_event *event)
-{
-	return pm_event_has(event, PM_SAMPLE_CALLCHAIN | PM_SAMPLE_STACK_USER);
-}
-
-static bool any_records_stacks(const struct pm_header *header)
+static bool any_event_has(const struct pm_header *header, uint64_t sample_fields)
 {
 	pm_vector_each(event, &header->events)
-		if (records_stacks(*event))
+		if (pm_event_has(*event, sample_fields))
 			return true;
 	return false;
 }
@@ -76,7 +73,7 @@ static void put_title(struct report *report, const struct pm_rows *rows, struct 
 	for (; samples > 1000 && unit[1]; unit++)
 		samples /= 1000;
 	pm_buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", samples, *unit,
-			 group.size ? "s" : "");
+			 group.size || rows->member_count > 1 ? "s" : "");
 	pm_buffer_escaped(out, group);
 	for (size_t i = 0; i < rows->member_count; i++) {
 		const char *name = report->view.profile->events.items[rows->members[i].event].name;
@@ -104,15 +101,15 @@ static struct pm_error *put_table(struct report *report, size_t first, size_t co
 	}
 	if (!rows.member_count)
 		return NULL;
-	if (count > 1) {
+	if (count > 1 && report->catalog.groups[first].size > 1) {
 		group = report->catalog.groups[first].name;
 		group = group.size ? group : pm_bytes_of("anon group");
 	}
-	rows.has_graphs =
-		options->graph.style != PM_GRAPH_NONE &&
-		(has_header_events(report)
-			 ? records_stacks(report->header->events.items[rows.members->event])
-			 : any_records_stacks(report->header));
+	rows.has_graphs = options->graph.style != PM_GRAPH_NONE &&
+			  (has_header_events(report)
+				   ? pm_event_has(report->header->events.items[rows.members->event],
+						  STACK_FIELDS)
+				   : any_event_has(report->header, STACK_FIELDS));
 	PM_TRY(pm_rows_build(&rows));
 	if (!options->quiet)
 		put_title(report, &rows, group);
@@ -141,18 +138,30 @@ static void put_preamble(struct report *report)
 	pm_buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", report->lost_samples);
 }
 
+static size_t events_in_table(const struct report *report, size_t first)
+{
+	enum pm_grouping grouping = report->view.options->grouping;
+
+	if (grouping == PM_GROUP_NEVER || !has_header_events(report))
+		return 1;
+	for (size_t i = 0; i < report->event_count; i++)
+		if (report->catalog.groups[i].size > 1)
+			return PM_MAX(report->catalog.groups[first].size, 1);
+	return grouping == PM_GROUP_ALWAYS ? report->event_count : 1;
+}
+
 static struct pm_error *finish(struct pm_sink *sink)
 {
 	struct report *report = REPORT_OF(sink);
 	struct pm_view *view = &report->view;
 	enum pm_graph_order order = view->options->graph.order;
-	bool shows_groups = view->options->groups && has_header_events(report);
 
 	if (!view->profile->stacks.count) {
 		pm_warn(report->listing.monitor, "there are no samples to report");
 		return NULL;
 	}
-	view->children = view->options->children && any_records_stacks(report->header);
+	view->children = view->options->children && any_event_has(report->header, STACK_FIELDS);
+	view->is_unwound = any_event_has(report->header, PM_SAMPLE_STACK_USER);
 	view->caller_first = order ? order == PM_GRAPH_CALLER_FIRST : view->children;
 	PM_TRY(pm_view_build(view));
 	PM_TRY(pm_event_catalog_read(&report->catalog, report->header));
@@ -162,7 +171,7 @@ static struct pm_error *finish(struct pm_sink *sink)
 	if (!view->options->quiet)
 		put_preamble(report);
 	for (size_t first = 0, count; first < report->event_count; first += count) {
-		count = shows_groups ? PM_MAX(report->catalog.groups[first].size, 1) : 1;
+		count = events_in_table(report, first);
 		PM_TRY(put_table(report, first, count));
 	}
 	return pm_listing_flush(&report->listing);

@@ -54,7 +54,11 @@ struct pm_report_options {
 	struct pm_graph_options graph;
 	enum pm_weight weight;
 	bool children; /* if the recording has stacks */
-	bool groups;
+	enum pm_grouping {
+		PM_GROUP_AS_RECORDED,
+		PM_GROUP_ALWAYS, /* the events of a recording without groups make one */
+		PM_GROUP_NEVER,
+	} grouping;
 	bool show_samples, show_period;
 	bool quiet;	     /* no comment lines */
 	bool follows_header; /* so it needs no word of --header */
@@ -74,9 +78,6 @@ void pm_report_options_free(struct pm_report_options *options);
 struct pm_error *pm_sort_keys_parse(struct pm_sort_keys *keys, const char *text);
 struct pm_error *pm_graph_options_parse(struct pm_graph_options *options, const char *text);
 struct pm_error *pm_percent_parse(const char *text, double *percent);
-
-/* Adds the names in a list with commas. */
-struct pm_error *pm_names_parse(struct pm_interner *names, const char *text);
 
 /* It borrows its arguments, and needs the run's reader until the plan is finished. */
 struct pm_error *pm_report_plan(struct pm_plan *plan, const struct pm_report_options *options,

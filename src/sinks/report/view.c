@@ -1,5 +1,11 @@
 #include "sinks/report/view.h"
 
+/* perf shows an unwound return address less one, which is inside the call. */
+static unsigned shown_bias(const struct pm_view *view, const struct pm_profile_location *location)
+{
+	return view->is_unwound && location->is_return && location->cpumode == PM_CPUMODE_USER;
+}
+
 static bool add_place(struct pm_view *view, const struct pm_profile_location *location,
 		      struct pm_profile_frame frame, uint64_t shown_address)
 {
@@ -8,7 +14,8 @@ static bool add_place(struct pm_view *view, const struct pm_profile_location *lo
 		.location = location,
 		.function = &profile->functions.items[frame.function],
 		.frame = frame,
-		.shown_address = shown_address,
+		.offset = location->offset - shown_bias(view, location),
+		.shown_address = shown_address - shown_bias(view, location),
 	};
 
 	if (location->module != PM_PROFILE_NO_MODULE)
@@ -160,5 +167,6 @@ bool pm_view_selects(const struct pm_view *view, const struct pm_profile_stack *
 	       allows(&options->tasks.comms, thread->comm) &&
 	       (allows(&options->modules, module->short_name) ||
 		allows(&options->modules, module->path)) &&
-	       allows(&options->symbols, place->function->name);
+	       (allows(&options->symbols, place->function->name) ||
+		allows(&options->symbols, place->function->linkage_name));
 }

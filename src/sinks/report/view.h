@@ -3,12 +3,13 @@
 
 #include "sinks/report/columns.h"
 
-/* Set the first four, and leave the rest as zeros. */
+/* Set the first five, and leave the rest as zeros. */
 struct pm_view {
 	const struct pm_profile *profile;
 	const struct pm_report_options *options;
 	bool children;	   /* a row sums the stacks that pass through it too */
 	bool caller_first; /* the order of frames in a call graph */
+	bool is_unwound;   /* user frames come from copies of the stack */
 
 	/* Each location's frames, innermost first, and then the location as a sample's ip. */
 	PM_VECTOR(struct pm_place_in_code) places;
