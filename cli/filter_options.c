@@ -72,6 +72,17 @@ const struct pm_selection *cli_filter_selection(const struct cli_session *sessio
 	return session->filter ? &session->filter->stage->selection : NULL;
 }
 
+void cli_filter_take_tasks(struct cli_session *session, struct pm_selection *tasks)
+{
+	if (!session->filter)
+		return;
+	struct pm_selection *given = &session->filter->stage->selection;
+
+	PM_SWAP(tasks->pids, given->pids);
+	PM_SWAP(tasks->tids, given->tids);
+	PM_SWAP(tasks->comms, given->comms);
+}
+
 uint64_t cli_filter_skipped(const struct cli_session *session)
 {
 	return session->filter ? session->filter->stage->skipped : 0;

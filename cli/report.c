@@ -128,18 +128,6 @@ static bool has_branches(const struct pm_header *header)
 	return false;
 }
 
-/* perf counts what these filters drop in its totals, so the report has to see it. */
-static void take_task_filters(struct cli_session *session, struct pm_selection *tasks)
-{
-	struct pm_selection *given = (struct pm_selection *)cli_filter_selection(session);
-
-	if (!given)
-		return;
-	PM_SWAP(tasks->pids, given->pids);
-	PM_SWAP(tasks->tids, given->tids);
-	PM_SWAP(tasks->comms, given->comms);
-}
-
 static struct pm_error *plan_tables(struct cli_session *session, struct options *options,
 				    struct pm_output *output)
 {
@@ -148,7 +136,8 @@ static struct pm_error *plan_tables(struct cli_session *session, struct options 
 
 	tables->quiet = session->quiet;
 	tables->follows_header = options->flags[HEADER];
-	take_task_filters(session, &tables->tasks);
+	/* perf counts what these filters drop in its totals, so the report has to see it. */
+	cli_filter_take_tasks(session, &tables->tasks);
 	PM_TRY(cli_itrace_plan(session, "igxwpe"));
 	PM_TRY(cli_symbols_get(session, &symbols));
 	return pm_report_plan(&session->plan, tables, symbols, output);
