@@ -25,7 +25,8 @@ static void forward(int number, siginfo_t *info, PM_UNUSED void *context)
 
 static void forward_signals(void)
 {
-	struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART};
+	/* Without SA_RESTART, since ThreadSanitizer runs a handler only once the wait returns. */
+	struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO};
 
 	for (size_t i = 0; i < PM_COUNT_OF(forwarded_signals); i++)
 		sigaction(forwarded_signals[i], &action, NULL);
