@@ -1,10 +1,10 @@
 /* Picks the command, runs it and reports how it ended. */
-#include <malloc.h>
 #include <stdio.h>
 
 #include "commands.h"
 #include "config.h"
 #include "groups.h"
+#include "heap.h"
 #include "terminal.h"
 
 #define STATUS_USAGE 2
@@ -138,12 +138,7 @@ int main(int argc, char **argv)
 
 	argp_program_version = "perfmill " PERFMILL_VERSION;
 	argp_err_exit_status = STATUS_USAGE;
-	/* Buffers of a batch's size come and go; giving each back to the kernel costs page faults.
-	 */
-	mallopt(M_MMAP_THRESHOLD, 4 * PM_MIB);
-	mallopt(M_TRIM_THRESHOLD, 16 * PM_MIB);
-	/* The serial stage moves between threads, and would leave its peak in the arena of each. */
-	mallopt(M_ARENA_MAX, 1);
+	cli_tune_heap();
 
 	struct pm_error *error = run(&session, argc, argv);
 	cli_terminal_stop();
