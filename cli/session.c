@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "commands.h"
+#include "groups.h"
 #include "heap.h"
 #include "itrace_options.h"
 #include "stream/source.h"
