@@ -15,6 +15,7 @@ pytestmark = pytest.mark.native
 
 MODES = {
     "thread": "--repeat 2",
+    "thread-12": "--repeat 12",
     "cpus": "--per-cpu --repeat 3",
     "cycles": "--per-cpu --cyc --noretcomp --overflow",
     "long": "--timestamp --repeat 60",
@@ -41,9 +42,11 @@ def synthesized(tmp_path_factory, tool):
                 build_workload(folder / "workload")
             if not path.exists():
                 truth = [] if mode.startswith("long") else ["--truth", path.with_suffix(".truth")]
+                # The loader walks the environment, which would change the length of the run.
                 result = subprocess.run(
                     [folder / "ptsynth", *MODES[mode].split(), *truth, "--run", folder / "run",
-                     "-o", path, "--", folder / "workload", "1"], capture_output=True, text=True)
+                     "-o", path, "--", folder / "workload", "1"],
+                    capture_output=True, text=True, env={})
                 if "under ptrace" in result.stderr:
                     pytest.skip("no permission to single-step")
                 assert result.returncode == 0, result.stderr
@@ -81,15 +84,16 @@ def test_instructions_are_counted_as_in_the_truth(perfmill, synthesized):
 
 
 @pytest.mark.parametrize("mode,letters", [
-    *(("thread", letters) for letters in ("i100usle", "i997il8g", "i1000t", "cr", "cs1000", "qi")),
+    ("thread-12", "i100usle"),
+    *(("thread", letters) for letters in ("i997il8g", "i1000t", "cr", "cs1000", "qi")),
     *(("cpus", letters) for letters in ("i10usle", "i10000il", "i100t", "i999ig4",  "be", "i1us",
                                         "p", "qqi", "i500ilZ", "r", "i8t")),
     *(("cycles", letters) for letters in ("be", "i100tl2", "i1000ilge", "qib", "i1ns", "i16t"))])
 def test_samples_equal_perfs(perfmill, perf, synthesized, mode, letters):
     """perf prints both, so only the samples can differ."""
     path = synthesized(mode)
-    fields = "tid,event,ip" + ",cpu" * (mode != "thread")
-    fields += ",time" * (mode != "thread" and "Z" not in letters)
+    fields = "tid,event,ip" + ",cpu" * ("thread" not in mode)
+    fields += ",time" * ("thread" not in mode and "Z" not in letters)
     fields += ",synth" if letters == "p" else ",period"
     fields += ",brstack" * ("l" in letters) + ",addr" * (letters[0] in "bcr")
     fields += ",sym" * ("g" in letters)
