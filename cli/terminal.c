@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 
 #define BAR_WIDTH 30
@@ -16,14 +16,6 @@
 static _Atomic int caught_signal;
 static uint64_t next_draw_ms;
 static bool bar_is_shown;
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static void hide_bar(void)
 {
@@ -50,8 +42,8 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
 	const struct cli_session *session = context;
 
 	if (next_draw_ms && !session->quiet && !session->prints_while_running &&
-	    now_ms() >= next_draw_ms) {
-		next_draw_ms = now_ms() + BAR_INTERVAL_MS;
+	    pm_now_ms() >= next_draw_ms) {
+		next_draw_ms = pm_now_ms() + BAR_INTERVAL_MS;
 		draw_bar(done, total);
 	}
 	if (total && done >= total)
@@ -121,7 +113,7 @@ void cli_terminal_start(struct cli_session *session)
 	}
 	/* A write past `ulimit -f` then fails as on a full disk. A handler is not inherited. */
 	sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = on_size_limit}, NULL);
-	next_draw_ms = isatty(STDERR_FILENO) ? now_ms() + BAR_DELAY_MS : 0;
+	next_draw_ms = isatty(STDERR_FILENO) ? pm_now_ms() + BAR_DELAY_MS : 0;
 	session->plan.monitor = (struct pm_monitor){on_warning, on_progress, session};
 }
 

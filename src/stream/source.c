@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define PART_LIMIT 65536
 #define PATIENCE_MS 200
@@ -165,22 +166,15 @@ struct pm_error *pm_source_read_at(struct pm_source *source, uint64_t position, 
 	return NULL;
 }
 
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 struct pm_error *pm_source_read_stream(struct pm_source *source, size_t size, bool prompt,
 				       struct pm_buffer *out, bool *ended)
 {
 	struct pm_source_part *part = &source->parts.items[0];
-	uint64_t deadline = now_ms() + PATIENCE_MS;
+	uint64_t deadline = pm_now_ms() + PATIENCE_MS;
 
 	PM_TRY_ALLOC(pm_buffer_reserve(out, size));
-	for (size_t done = 0; done < size && !*ended && !(prompt && done && now_ms() > deadline);) {
+	for (size_t done = 0;
+	     done < size && !*ended && !(prompt && done && pm_now_ms() > deadline);) {
 		/* Waiting in steps lets the caller cancel while the writer is silent. */
 		if (poll(&(struct pollfd){.fd = part->fd, .events = POLLIN}, 1, PATIENCE_MS) <= 0) {
 			PM_TRY(pm_progress(source->monitor, part->file_size, 0));
