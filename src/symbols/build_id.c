@@ -9,9 +9,8 @@
 #include "base/output.h"
 #include "symbols/elf_file.h"
 #include "symbols/host.h"
+#include "symbols/kallsyms.h"
 #include "symbols/mapping.h"
-
-#define KALLSYMS_LIMIT (256 * PM_MIB)
 
 static bool take_id(struct pm_error *error, struct pm_elf *elf, struct pm_build_id *id)
 {
@@ -155,7 +154,7 @@ static struct pm_error *store_kallsyms(const char *path)
 {
 	PM_AUTO(pm_buffer_free) struct pm_buffer text = {0};
 
-	PM_TRY(pm_file_read_whole("/proc/kallsyms", KALLSYMS_LIMIT, &text));
+	PM_TRY(pm_file_read_whole("/proc/kallsyms", PM_KALLSYMS_SIZE_LIMIT, &text));
 	return store_bytes(path, pm_buffer_view(&text));
 }
 

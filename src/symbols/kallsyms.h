@@ -5,6 +5,9 @@
 #include "base/intern.h"
 #include "symbols/symbol_table.h"
 
+/* A distribution's kernel with its modules has about 20 MB. */
+#define PM_KALLSYMS_SIZE_LIMIT (256 * PM_MIB)
+
 /* All zeros is empty. */
 struct pm_kallsyms {
 	struct pm_buffer text; /* the names point into it */

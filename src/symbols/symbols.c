@@ -5,8 +5,6 @@
 #include "symbols/locked.h"
 #include "symbols/private.h"
 
-#define KALLSYMS_LIMIT (256 * PM_MIB)
-
 static struct pm_error *check_kallsyms(struct pm_symbols *symbols, const char *path)
 {
 	PM_AUTO_CLOSE int fd = -1;
@@ -148,7 +146,7 @@ const struct pm_kallsyms_file *pm_symbols_kallsyms(struct pm_symbols *symbols, c
 		return NULL;
 
 	PM_AUTO(pm_error_freep)
-	struct pm_error *error = pm_file_read_whole(path, KALLSYMS_LIMIT, &file->list.text);
+	struct pm_error *error = pm_file_read_whole(path, PM_KALLSYMS_SIZE_LIMIT, &file->list.text);
 
 	file->path = atom->text;
 	if (error ? error->kind == PM_ERROR_NO_MEMORY : !pm_kallsyms_parse(&file->list)) {

@@ -3,11 +3,11 @@
 #include "format/kcore_directory.h"
 #include "sinks/archive/symbols_only.h"
 #include "symbols/build_id.h"
+#include "symbols/kallsyms.h"
 #include "symbols/mapping.h"
 
 #define RECORDING "data"
 #define SYMFS "symfs"
-#define KALLSYMS_SIZE_LIMIT (1024 * PM_MIB)
 
 struct packer {
 	struct pm_tar *tar;
@@ -111,7 +111,7 @@ static struct pm_error *add_kallsyms(struct packer *packer, const char *source)
 	name_by_path(packer, "", "/proc/kallsyms", "");
 	if (!name_is_free(packer))
 		return NULL;
-	PM_TRY(pm_file_read_whole(source, KALLSYMS_SIZE_LIMIT, &whole));
+	PM_TRY(pm_file_read_whole(source, PM_KALLSYMS_SIZE_LIMIT, &whole));
 	if (packer->contents->has_code)
 		return add(packer, pm_buffer_view(&whole));
 	pm_kallsyms_select(pm_buffer_view(&whole), &packer->contents->needs->kernel_names, &needed);
