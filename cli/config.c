@@ -218,7 +218,7 @@ static bool is_switched_on(const char *variable)
 	const char *value = getenv(variable);
 
 	for (size_t i = 0; value && i < PM_COUNT_OF(off); i++) {
-		if (strcasecmp(value, off[i]) == 0)
+		if (pm_user_word_is(value, off[i]))
 			return false;
 	}
 	return value;

@@ -1,5 +1,6 @@
 /* perfmill inject: rewrites a recording. */
 #include "base/output.h"
+#include "base/user_text.h"
 #include "commands.h"
 #include "format/kcore_directory.h"
 #include "groups.h"
@@ -83,7 +84,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_COMPAT:
 		options->compat = true;
-		if (strcmp(argument, "6.1") == 0)
+		if (pm_user_word_is(argument, "6.1"))
 			return 0;
 		return cli_option_result(state, pm_error_new(PM_ERROR_USAGE,
 							     "--compat knows only 6.1, not '%s'",

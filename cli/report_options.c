@@ -1,7 +1,6 @@
 #include "report_options.h"
 
-#include <strings.h>
-
+#include "base/user_text.h"
 #include "name_list.h"
 #include "weight_options.h"
 
@@ -45,8 +44,8 @@ static const struct argp_option option_list[] = {
 
 static struct pm_error *parse_percentage(struct pm_report_options *options, const char *text)
 {
-	options->relative = strcasecmp(text, "relative") == 0;
-	if (!options->relative && strcasecmp(text, "absolute") != 0)
+	options->relative = pm_user_word_is(text, "relative");
+	if (!options->relative && !pm_user_word_is(text, "absolute"))
 		return pm_error_new(PM_ERROR_USAGE,
 				    "--percentage takes absolute or relative, not '%s'", text);
 	return NULL;

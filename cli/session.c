@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "base/escape.h"
+#include "base/user_text.h"
 #include "commands.h"
 #include "groups.h"
 #include "heap.h"
@@ -40,11 +41,12 @@ error_t cli_option_result(struct argp_state *state, struct pm_error *error)
 uint64_t cli_option_number(struct argp_state *state, const char *option, const char *text,
 			   uint64_t least, uint64_t most)
 {
+	const char *digits = pm_user_text_start(text);
 	char *end;
 
 	errno = 0;
-	uint64_t value = strtoull(text, &end, 10);
-	if (errno || end == text || end[strspn(end, " \t\r\n")] || strchr(text, '-') ||
+	uint64_t value = strtoull(digits, &end, 10);
+	if (errno || end == digits || *digits == '-' || end[strspn(end, PM_BLANKS)] ||
 	    value < least || value > most)
 		cli_option_result(state, pm_error_new(PM_ERROR_USAGE,
 						      "%s takes a whole number from %" PRIu64

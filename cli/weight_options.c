@@ -1,6 +1,6 @@
 #include "weight_options.h"
 
-#include <strings.h>
+#include "base/user_text.h"
 
 #define OPTION_WEIGHT 0x100
 
@@ -23,7 +23,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	if (key != OPTION_WEIGHT)
 		return ARGP_ERR_UNKNOWN;
 	for (size_t i = 0; i < PM_COUNT_OF(names); i++) {
-		if (strcasecmp(text, names[i]) == 0) {
+		if (pm_user_word_is(text, names[i])) {
 			*(enum pm_weight *)state->input = i;
 			return 0;
 		}

@@ -1,6 +1,6 @@
 #include "sinks/archive/symbols_only.h"
 
-#include "base/cursor.h"
+#include "base/user_text.h"
 #include "symbols/elf_section.h"
 
 #define JITDUMP_MAGIC 0x4a695444
@@ -157,11 +157,11 @@ static bool is_landmark(struct pm_bytes name)
 void pm_kallsyms_select(struct pm_bytes kallsyms, const struct pm_interner *wanted,
 			struct pm_buffer *out)
 {
-	struct pm_cursor lines = pm_cursor_over(kallsyms, false);
+	struct pm_cursor lines = pm_user_text_lines(kallsyms);
 	struct pm_bytes open_address = {0}; /* of a kept symbol whose end has not come yet */
 
 	while (pm_cursor_left(&lines)) {
-		struct pm_bytes line = pm_cursor_line(&lines);
+		struct pm_bytes line = pm_user_text_line(&lines);
 		struct pm_cursor words = pm_cursor_over(line, false);
 		struct pm_bytes address = next_word(&words);
 
