@@ -14,7 +14,7 @@ const scorers = Array.from({ length: 40 }, (_, i) => {
   const pattern = new RegExp(`n${i % 10}+`);
   return (name) => name.replace(pattern, "x").length;
 });
-const end = Date.now() + Number(process.argv[2]) * 1000;
-while (Date.now() < end) {
+const microseconds = Number(process.argv[2]) * 1e6;
+while (process.cpuUsage().user < microseconds) {
   weigh(JSON.parse(JSON.stringify(tree(9))), scorers);
 }

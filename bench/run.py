@@ -20,7 +20,7 @@ def selected_cases(words: list[str]) -> Iterator[Case]:
                 yield case
 
 
-def run(case: Case, with_peers: bool) -> list[bool | None]:
+def run(case: Case, with_peers: bool, explain: bool) -> list[bool | None]:
     try:
         case.input.path
     except (subprocess.CalledProcessError, OSError) as error:
@@ -31,6 +31,8 @@ def run(case: Case, with_peers: bool) -> list[bool | None]:
     for name, reason in timings.absent.items():
         print(f"{case.title}: {name}: {reason}", file=sys.stderr)
     print(table.row(case, timings), flush=True)
+    if explain and timings.serial:
+        print(timings.serial.explain(), file=sys.stderr)
     return table.verdicts(case, timings)
 
 
@@ -39,6 +41,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names have all these words")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     parser.add_argument("--no-peers", action="store_true", help="time only perfmill and the limit")
+    parser.add_argument("--explain", action="store_true", help="show where the serial time goes")
     args = parser.parse_args()
     (WORK / "home").mkdir(parents=True, exist_ok=True)
     os.environ.update(HOME=str(WORK / "home"), DEBUGINFOD_URLS="", PERF_CONFIG_NOSYSTEM="1")
@@ -48,7 +51,8 @@ def main() -> None:
         print("\n".join(case.title for case in cases))
         return
     print(table.HEADING)
-    counts = Counter(verdict for case in cases for verdict in run(case, not args.no_peers))
+    counts = Counter(verdict for case in cases
+                     for verdict in run(case, not args.no_peers, args.explain))
     print(f"\nTargets: {counts[True]} met, {counts[False]} missed, {counts[None]} not measured.")
 
 

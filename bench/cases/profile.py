@@ -1,27 +1,18 @@
 """Profiles, against the first step alone of the ways to make them with other tools."""
 
 import random
-import shlex
 from collections.abc import Iterator
 
-from harness import CALLCHAINS, CAT, Case, Target, faster_than, generated, within
-from harness.inputs import compiled, recorded
-from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES_DWARF
+from harness import CALLCHAINS, CAT, Case, Target, faster_than, generated, serial_under, within
+from harness.inputs import compiled, program, recorded
+from programs import BUILD_DWARF, CLANG_DWARF, NODE, RECURSION_DWARF, TEMPLATES_DWARF
 from support import Recording
 from support.binaries import Binary
 
 SAMPLY = {"samply": "samply import --save-only -o {output} {input}"}
 SCRIPT = "script -i {input}"
-
-
-def workload(arguments: str = "") -> str:
-    return f"{shlex.quote(str(compiled('bench/workload.c')))} {arguments}"
-
-
-LONG_DWARF = recorded("profile-long-dwarf", lambda: "-m 4096 -e cpu-clock -c 50000 --call-graph "
-                      f"dwarf,2048 -- {workload('callchains 100000')}")
 WAITS = recorded("profile-waits", lambda: "-m 1024 -e sched:sched_switch --switch-events -g -- "
-                 + workload("scheduler 200000"))
+                 f"{program('bench/workload.c')} scheduler 200000")
 
 
 def branch_stacks() -> Recording:
@@ -53,8 +44,8 @@ def cases() -> Iterator[Case]:
     large = CALLCHAINS.input("large")
     yield Case("flame graph", large, convert("flamegraph"), newest_perf=SCRIPT, peers=SAMPLY,
                limit=CAT, targets=targets(20))
-    yield Case("flame graph", LONG_DWARF, convert("flamegraph"), newest_perf=SCRIPT, peers=SAMPLY,
-               limit=CAT, targets=targets(10))
+    yield Case("flame graph", RECURSION_DWARF, convert("flamegraph"), newest_perf=SCRIPT,
+               peers=SAMPLY, limit=CAT, targets=targets(10))
     # perf's time on these is in the cases for script.
     for source in (NODE, TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
         yield Case("flame graph", source, convert("flamegraph"), peers=SAMPLY, limit=CAT,
@@ -63,6 +54,8 @@ def cases() -> Iterator[Case]:
     page = {"flame graph": "{perfmill} " + convert("flamegraph")}
     for output in ("folded", "pprof"):
         yield Case(output, large, convert(output), peers=page, limit=CAT)
+    for source in (NODE, TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
+        yield Case("folded", source, convert("folded"), limit=CAT, targets=[serial_under(10)])
     yield Case("folded", CALLCHAINS.input("medium", "pipe"), convert("folded"), limit=CAT)
 
     yield Case("off-cpu", WAITS, convert("folded", "--weight=off-cpu"), limit=CAT,
@@ -70,5 +63,6 @@ def cases() -> Iterator[Case]:
     yield Case("diff", large, "diff {input} {input}", limit=CAT, targets=[within(1.5, "folded")],
                peers={"folded": "{perfmill} " + convert("folded", "-i {input}")})
     yield Case("bolt", generated("profile-branch-stacks", branch_stacks),
-               convert("bolt", f"--binary {workload()}"), newest_perf=SCRIPT + " -F pid,brstack",
+               convert("bolt", f"--binary {program('bench/workload.c')}"),
+               newest_perf=SCRIPT + " -F pid,brstack",
                limit=CAT, targets=[faster_than("newest perf", 10)])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness import (CALLCHAINS, CAT, SCHEDULER, SYSCALLS, Case, faster_than, generated, memory_mib,
-                     within)
+                     serial_under, within)
 from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES
 from support import Recording
 
@@ -52,4 +52,4 @@ def cases() -> Iterator[Case]:
             yield Case("scaling", generated(name, partial(build, size)), command, limit=CAT)
     for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
-                   targets=[faster_than("faster perf", 20)])
+                   targets=[faster_than("faster perf", 20), serial_under(10)])

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from harness import CALLCHAINS, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib
-from programs import BUILD_DWARF_DENSE, CLANG_DWARF_DENSE, NODE, TEMPLATES_DWARF_DENSE
+from harness import CALLCHAINS, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib, serial_under
+from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES_DWARF
 
 SCRIPT = "script -i {input}"
 NO_INLINE = SCRIPT + " --no-inline"
@@ -12,23 +12,26 @@ SAMPLY = {"samply": "samply import --save-only -o {output} {input}"}
 
 
 def cases() -> Iterator[Case]:
-    for source in (TEMPLATES_DWARF_DENSE, CLANG_DWARF_DENSE, BUILD_DWARF_DENSE):
+    for source in (TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
         yield Case("script", source, SCRIPT, newest_perf=SCRIPT,
-                   targets=[faster_than("newest perf", 10)])
+                   targets=[faster_than("newest perf", 10), serial_under(10)])
     # With inlined frames, perf asks addr2line about each address in Node.js and takes minutes.
-    yield Case("script", NODE, SCRIPT)
-    for source in (NODE, SCHEDULER.input("large")):
+    yield Case("script", NODE, SCRIPT, targets=[serial_under(10)])
+    for source in (NODE, SCHEDULER.input("long")):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
-                   targets=[faster_than("faster perf", 10)])
-    for source in (CLANG_DWARF_DENSE, BUILD_DWARF_DENSE):
+                   targets=[faster_than("faster perf", 10), serial_under(10)])
+    for source in (CLANG_DWARF, BUILD_DWARF):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
                    peers=SAMPLY,
                    targets=[faster_than("faster perf", 10), faster_than("samply", 2)])
-    for source in (NODE, SCHEDULER.input("large")):
-        yield Case("json", source, JSON, newest_perf=JSON, targets=[faster_than("newest perf", 10)])
+    for source in (NODE, SCHEDULER.input("long")):
+        yield Case("json", source, JSON, newest_perf=JSON,
+                   targets=[faster_than("newest perf", 10), serial_under(10)])
     yield Case("jsonl", NODE, "data convert -i {input} --to-jsonl {output}")
     # perf takes well under three seconds on these, so they have no target.
     for source in (CALLCHAINS.input("small"), SYSCALLS.input("medium", "pipe")):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE)
+    for kind in ("pipe", "zstd"):
+        yield Case("script", SYSCALLS.input("medium", kind), SCRIPT, shows_serial=True)
     yield Case("script to a file", NODE, NO_INLINE, perf=NO_INLINE, stdout="file")
     yield Case("script", SYSCALLS.input("huge"), SCRIPT, targets=[memory_mib(100)])

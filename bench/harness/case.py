@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .inputs import Input
 from .places import PERFMILL
+from .serial import SerialShare
 
 CP = "cp"
 CAT = "cat"
@@ -23,6 +24,7 @@ class Timings:
     """By name: "perfmill", the peers, the limit and "zstd -d". `absent` says why one is not."""
     of: dict[str, Timing] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
+    serial: SerialShare | None = None
 
     def seconds(self, name: str) -> float | None:
         names = ("perf", "newest perf") if name == "faster perf" else (name,)
@@ -33,6 +35,7 @@ class Timings:
 class Target:
     label: str
     is_met: Callable[[Timing, Timings], bool | None]  # None if its peer did not run
+    needs_serial: bool = False
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Case:
     targets: Sequence[Target] = ()
     stdout: str = "null"  # or "pipe", which is read and discarded, or "file"
     program: Path = PERFMILL  # what takes the `perfmill` arguments
+    shows_serial: bool = False  # also without a target for it
 
     @property
     def title(self) -> str:
@@ -82,3 +86,8 @@ def under_ms(limit: float) -> Target:
 
 def memory_mib(limit: float) -> Target:
     return Target(f"≤ {limit:g} MiB", lambda own, _: own.peak_mib <= limit)
+
+
+def serial_under(percent: float) -> Target:
+    return Target(f"< {percent:g}% serial", lambda _, timings: timings.serial and
+                  timings.serial.percent < percent, needs_serial=True)

@@ -49,6 +49,15 @@ def compiled(source: str, *flags: str, compiler: str = "cc") -> Path:
          "-o", path], check=True))
 
 
+def program(source: str, *flags: str, compiler: str = "cc") -> str:
+    """The same, as a word of a command."""
+    return shlex.quote(str(compiled(source, *flags, compiler=compiler)))
+
+
+def source_file(path: str) -> str:
+    return shlex.quote(str(ROOT / path))
+
+
 @dataclass(frozen=True)
 class Input:
     """An input of the kind "pipe" reaches each command through a pipe."""
@@ -118,13 +127,12 @@ class Workload:
 
     def input(self, size: str = "medium", kind: str = "file") -> Input:
         name = f"{self.name}-{size}-{kind}"
-        megabytes = {"small": 0.3, "medium": 30, "large": 150, "huge": 2200}[size]
+        megabytes = {"small": 0.3, "medium": 30, "large": 150, "long": 320, "huge": 2200}[size]
         if kind == "big-endian":
             return generated(name, lambda: self._big_endian(int(megabytes * 1e6)), kind, size)
         steps = int(megabytes * self.steps_per_mb)
         return recorded(name, lambda: f"-m 1024 {self.options} -- "
-                        f"{shlex.quote(str(compiled('bench/workload.c')))} {self.name} {steps}",
-                        kind, size)
+                        f"{program('bench/workload.c')} {self.name} {steps}", kind, size)
 
     def _big_endian(self, size: int) -> Recording:
         recording = Recording(self.model, big_endian=True)

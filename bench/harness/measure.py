@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+from . import serial
 from .case import CAT, CP, Case, Timing, Timings
 from .inputs import remove
 from .places import NEWEST_PERF, PERFMILL, WORK
@@ -73,6 +75,21 @@ def _run(case: Case, name: str, command: list[str], scratch: Path) -> tuple[floa
     return seconds, usage.ru_utime + usage.ru_stime
 
 
+def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
+    serial.check_markers()
+    share, profile = serial.SerialShare(), scratch / "profile"
+    command = [*serial.record_command(profile, cpu_seconds),
+               *_commands(case, Path(os.devnull), False)["perfmill"], "-j1"]
+    for _ in range(_MAX_RUNS):
+        _run(replace(case, stdout="null"), "perfmill", command, scratch)
+        share.add(profile)
+        if share.samples.total() >= serial.ENOUGH_SAMPLES:
+            break
+    if not share.samples[serial.PARALLEL]:
+        raise CommandFailed("no sample has a marker: was perfmill built with debug information?")
+    return share
+
+
 def measure(case: Case, with_peers: bool) -> Timings:
     """Takes each command's best time. They run in turns, so that noise falls on all alike."""
     timings = Timings()
@@ -101,4 +118,10 @@ def measure(case: Case, with_peers: bool) -> Timings:
                     best.seconds = min(best.seconds, seconds)
                     best.cpu_seconds = min(best.cpu_seconds, cpu_seconds)
                     spent[name] += seconds
+        if "perfmill" in timings.of and (case.shows_serial or any(
+                target.needs_serial for target in case.targets)):
+            try:
+                timings.serial = _serial_share(case, scratch, timings.of["perfmill"].cpu_seconds)
+            except CommandFailed as failure:
+                timings.absent["serial"] = f"fails\n{failure}"
     return timings

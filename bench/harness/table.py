@@ -1,9 +1,10 @@
 """The results as a Markdown table."""
 
 from .case import Case, Timings
+from .serial import LOCKED
 
-HEADING = ("| Command | Input | MB | perfmill | CPU | Peak MiB | perf | Newest perf | Other peers "
-           "| Limit | Target |\n" + "| --- " * 2 + "| --: " * 4 + "| --- " * 5 + "|")
+HEADING = ("| Command | Input | MB | perfmill | CPU | Peak MiB | Serial | perf | Newest perf "
+           "| Other peers | Limit | Target |\n" + "| --- " * 2 + "| --: " * 5 + "| --- " * 5 + "|")
 
 
 def _duration(seconds: float) -> str:
@@ -16,7 +17,7 @@ def verdicts(case: Case, timings: Timings) -> list[bool | None]:
 
 
 def failure_row(case: Case, reason: str) -> str:
-    return f"| {case.name} | {case.input.name} |{' |' * 8} **{reason}** |"
+    return f"| {case.name} | {case.input.name} |{' |' * 9} **{reason}** |"
 
 
 def row(case: Case, timings: Timings) -> str:
@@ -35,11 +36,13 @@ def row(case: Case, timings: Timings) -> str:
         limit = f"{own.seconds / seconds:.1f}× {case.limit} ({_duration(seconds)})"
         if unpacking := timings.seconds("zstd -d"):
             limit += f"; zstd -d {_duration(unpacking)}"
+    share = timings.serial
     words = {True: "met", False: "**missed**", None: "not measured"}
     cells = [
         case.name, case.input.name,
         f"{sum(file.stat().st_size for file in case.input.files) / 1e6:.1f}",
         _duration(own.seconds), _duration(own.cpu_seconds), f"{own.peak_mib:.0f}",
+        f"{share.percent:.1f}% ({share.percent_of(LOCKED):.1f})" if share else "",
         peer("perf"), peer("newest perf"),
         "; ".join(f"{name}: {peer(name)}" for name in case.peers if peer(name)), limit,
         "; ".join(f"{target.label}: {words[verdict]}"
