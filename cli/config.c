@@ -142,7 +142,9 @@ static const char *parse_setting(struct parser *parser)
 	parser->value.size = 0;
 	if (!take_name(parser))
 		return "expected '[section]' or 'key = value'";
-	if (!at_line_end(parser) && !take_if(parser, '='))
+	if (at_line_end(parser))
+		pm_buffer_text(&parser->value, "true"); /* a key alone turns a switch on */
+	else if (!take_if(parser, '='))
 		return "expected '=' after the key";
 	/* A whole key, as `perf config --list` prints it, needs no section. */
 	if (!strchr(pm_buffer_string(&parser->key), '.'))
@@ -212,16 +214,20 @@ static struct pm_error *read_config(struct cli_config *config, const char *path)
 	return cli_config_parse(config, path, (struct pm_bytes){text, size});
 }
 
-static bool is_switched_on(const char *variable)
+bool cli_config_is_off(const char *value)
 {
 	static const char *const off[] = {"", "0", "false", "no", "off"};
-	const char *value = getenv(variable);
 
-	for (size_t i = 0; value && i < PM_COUNT_OF(off); i++) {
+	for (size_t i = 0; i < PM_COUNT_OF(off); i++) {
 		if (pm_user_word_is(value, off[i]))
-			return false;
+			return true;
 	}
-	return value;
+	return false;
+}
+
+static bool is_switched_on(const char *variable)
+{
+	return !cli_config_is_off(getenv(variable) ?: "");
 }
 
 static struct pm_error *read_user_config(struct cli_config *config)
@@ -284,8 +290,7 @@ void cli_config_destroy(struct cli_config *config)
 
 static const struct setting *find(const struct cli_config *config, const char *key)
 {
-	const struct pm_atom *atom =
-		config ? pm_interner_find(&config->keys, pm_bytes_of(key)) : NULL;
+	const struct pm_atom *atom = pm_interner_find(&config->keys, pm_bytes_of(key));
 
 	return atom ? atom->value.pointer : NULL;
 }
@@ -295,6 +300,14 @@ const char *cli_config_text(const struct cli_config *config, const char *key)
 	const struct setting *setting = find(config, key);
 
 	return setting ? setting->value : NULL;
+}
+
+struct pm_error *cli_config_blame(const struct cli_config *config, const char *key,
+				  struct pm_error *error)
+{
+	const struct setting *setting = find(config, key);
+
+	return pm_error_wrap(error, "%s: line %u: %s", setting->path, setting->line, key);
 }
 
 /* The power of 1024 that "", "k", "MB", "GiB" and the like stand for, or -1. */
@@ -322,10 +335,11 @@ struct pm_error *cli_config_size(const struct cli_config *config, const char *ke
 
 	if (!isdigit((unsigned char)*setting->value) || errno || power < 0 ||
 	    count > UINT64_MAX >> 10 * power)
-		return pm_error_new(
-			PM_ERROR_USAGE,
-			"%s: line %u: %s is '%s', not a size such as 65536, 512K or 64M",
-			setting->path, setting->line, key, setting->value);
+		return cli_config_blame(
+			config, key,
+			pm_error_new(PM_ERROR_USAGE,
+				     "'%s' is not a size such as 65536, 512K or 64M",
+				     setting->value));
 	*value = count << 10 * power;
 	return NULL;
 }

@@ -20,3 +20,10 @@ const char *cli_config_text(const struct cli_config *config, const char *key);
 
 /* A byte count with an optional unit. *value stays as it is if the key is not set. */
 struct pm_error *cli_config_size(const struct cli_config *config, const char *key, uint64_t *value);
+
+/* Whether the value of a switch is one of the words for "no". */
+bool cli_config_is_off(const char *value);
+
+/* Adds the file, the line and the name of a key that is set to an error. NULL stays NULL. */
+struct pm_error *cli_config_blame(const struct cli_config *config, const char *key,
+				  struct pm_error *error);

@@ -8,11 +8,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/output.h"
+#include "base/user_text.h"
 #include "commands.h"
 #include "config.h"
 #include "format/file_header.h"
@@ -65,17 +65,35 @@ static void free_recording(struct recording *self)
 	pm_close(&self->stream_fd);
 }
 
+static struct pm_error *apply_config(struct recording *self)
+{
+	static const char key[] = "record.build-id";
+	const char *value = cli_config_text(self->session->config, key) ?: "cache";
+
+	if (pm_user_word_is(value, "skip"))
+		self->arguments.no_build_ids = true;
+	else if (pm_user_word_is(value, "no-cache"))
+		self->arguments.no_cache = true;
+	/* perf, which reads the key too, does what "mmap" and "no-mmap" ask for. */
+	else if (!pm_user_word_is(value, "cache") && !pm_user_word_is(value, "mmap") &&
+		 !pm_user_word_is(value, "no-mmap"))
+		return cli_config_blame(
+			self->session->config, key,
+			pm_error_new(PM_ERROR_USAGE,
+				     "'%s' is not cache, no-cache, skip, mmap or no-mmap", value));
+	return NULL;
+}
+
 static struct pm_error *plan_build_ids(struct recording *self)
 {
 	const struct cli_record_arguments *arguments = &self->arguments;
-	const char *configured = cli_config_text(self->session->config, "record.build-id");
 	struct pm_build_id_options options = {.all = arguments->all_build_ids};
 	struct pm_symbols *symbols;
 
-	if (arguments->no_build_ids || (configured && strcasecmp(configured, "skip") == 0))
+	if (arguments->no_build_ids)
 		return NULL;
 	PM_TRY(cli_symbols_get(self->session, &symbols));
-	if (!arguments->no_cache && !(configured && strcasecmp(configured, "no-cache") == 0))
+	if (!arguments->no_cache)
 		options.cache = pm_symbols_options(symbols)->build_id_cache;
 	return pm_build_id_records_plan(&self->session->plan, &options);
 }
@@ -303,6 +321,7 @@ struct pm_error *cli_record(struct cli_session *session, int argc, char **argv)
 		return pm_file_write(STDOUT_FILENO, "standard output", help, strlen(help));
 	session->quiet = self.arguments.quiet;
 	self.uses_launcher = cli_recorder_needs_launcher(&self.arguments);
+	PM_TRY(apply_config(&self));
 	PM_TRY(note_command_line(&self, argc, argv));
 	PM_TRY(cli_choose_container(session, self.arguments.container, self.arguments.output,
 				    PM_CONTAINER_V3, &self.container));

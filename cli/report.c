@@ -196,10 +196,14 @@ struct pm_error *cli_report(struct cli_session *session, int argc, char **argv)
 	PM_AUTO(free_options) struct options options = {0};
 
 	pm_report_options_init(&options.tables.options);
+	PM_AUTO(pm_error_freep)
+	struct pm_error *bad_setting =
+		cli_report_tables_configure(&options.tables, session->config);
 	cli_parse(session, &argp, &options, groups, ARGP_IN_ORDER, argc, argv);
 
 	bool is_tables = shows_tables(options.flags);
-	struct pm_error *misuse = check_options(session, &options);
+	struct pm_error *misuse =
+		is_tables && bad_setting ? PM_TAKE(bad_setting) : check_options(session, &options);
 	bool wants_browser = is_tables && !options.flags[STDIO] && isatty(STDOUT_FILENO);
 	/* perf's -v adds paths and addresses to the rows. */
 	bool wants_details = is_tables && session->verbosity;

@@ -1,6 +1,7 @@
 #include "report_options.h"
 
 #include "base/user_text.h"
+#include "config.h"
 #include "name_list.h"
 #include "weight_options.h"
 
@@ -13,6 +14,7 @@ enum {
 	OPTION_PERCENT_LIMIT,
 	OPTION_PERCENTAGE,
 	OPTION_NO_CALL_GRAPH,
+	OPTION_AS_RECORDED, /* the default grouping, which only a setting names */
 };
 
 static const struct argp_option option_list[] = {
@@ -66,17 +68,16 @@ static const char *graph_words(const char *argument, struct argp_state *state)
 	return argument ? argument : "";
 }
 
-static struct pm_error *apply_option(struct cli_report_tables *tables, int key, const char *text,
-				     struct argp_state *state)
+static struct pm_error *apply_option(struct pm_report_options *options, int key, const char *text)
 {
-	struct pm_report_options *options = &tables->options;
-
 	switch (key) {
 	case 's':
-		tables->has_sort = true;
 		return pm_sort_keys_parse(&options->keys, text);
 	case 'g':
-		return pm_graph_options_parse(&options->graph, graph_words(text, state));
+		return pm_graph_options_parse(&options->graph, text);
+	case OPTION_AS_RECORDED:
+		options->grouping = PM_GROUP_AS_RECORDED;
+		return NULL;
 	case OPTION_NO_CALL_GRAPH:
 		options->graph.style = PM_GRAPH_NONE;
 		return NULL;
@@ -115,10 +116,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &tables->options.weight;
 	for (const struct argp_option *option = option_list; option->name; option++) {
-		if (option->key == key) {
-			tables->given = option->name;
-			return cli_option_result(state, apply_option(tables, key, argument, state));
-		}
+		if (option->key != key)
+			continue;
+		const char *text = key == 'g' ? graph_words(argument, state) : argument;
+
+		tables->given = option->name;
+		tables->has_sort |= key == 's';
+		return cli_option_result(state, apply_option(&tables->options, key, text));
 	}
 	return ARGP_ERR_UNKNOWN;
 }
@@ -126,3 +130,37 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_child children[] = {{.argp = &cli_weight_argp}, {0}};
 
 const struct argp cli_report_tables_argp = {option_list, parse_option, .children = children};
+
+/* The config keys that give an option its default. */
+static const struct setting {
+	const char *name;
+	int key;
+	int key_if_off; /* for a switch; else 0 */
+} settings[] = {
+	{"call-graph.print-type", .key = 'g'},
+	{"call-graph.order", .key = 'g'},
+	{"call-graph.sort-key", .key = 'g'},
+	{"call-graph.threshold", .key = 'g'},
+	{"report.sort_order", .key = 's'},
+	{"report.percent-limit", .key = OPTION_PERCENT_LIMIT},
+	{"report.children", OPTION_CHILDREN, OPTION_NO_CHILDREN},
+	{"report.group", OPTION_AS_RECORDED, OPTION_NO_GROUP},
+};
+
+struct pm_error *cli_report_tables_configure(struct cli_report_tables *tables,
+					     const struct cli_config *config)
+{
+	for (size_t i = 0; i < PM_COUNT_OF(settings); i++) {
+		const struct setting *setting = &settings[i];
+		const char *value = cli_config_text(config, setting->name);
+
+		if (!value)
+			continue;
+		int key = setting->key_if_off && cli_config_is_off(value) ? setting->key_if_off
+									  : setting->key;
+
+		PM_TRY(cli_config_blame(config, setting->name,
+					apply_option(&tables->options, key, value)));
+	}
+	return NULL;
+}

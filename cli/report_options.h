@@ -12,3 +12,7 @@ struct cli_report_tables {
 
 /* List it among a parser's children. Its input is a struct cli_report_tables. */
 extern const struct argp cli_report_tables_argp;
+
+/* Before parsing: applies perf's settings for its report, up to the first that cannot be used. */
+struct pm_error *cli_report_tables_configure(struct cli_report_tables *tables,
+					     const struct cli_config *config);

@@ -15,8 +15,8 @@ struct pm_error *cli_choose_container(const struct cli_session *session, enum pm
 	if (*ret)
 		return NULL;
 	*ret = usual;
-	return configured ? pm_error_wrap(pm_container_parse(configured, ret),
-					  "config key data.format")
+	return configured ? cli_config_blame(session->config, "data.format",
+					     pm_container_parse(configured, ret))
 			  : NULL;
 }
 

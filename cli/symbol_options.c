@@ -78,6 +78,20 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 const struct argp cli_symbols_group = {.options = options, .parser = parse_option};
 
+/* NULL if there is none. */
+static char *build_id_cache(const struct cli_session *session)
+{
+	const char *configured = cli_config_text(session->config, "buildid.dir");
+	const char *home = getenv("HOME");
+	char *path;
+
+	if (!configured || !*configured)
+		return pm_build_id_cache_default();
+	if (!home || !pm_bytes_start_with(pm_bytes_of(configured), "~/"))
+		return strdup(configured);
+	return asprintf(&path, "%s%s", home, configured + 1) < 0 ? NULL : path;
+}
+
 struct pm_error *cli_symbols_get(struct cli_session *session, struct pm_symbols **ret)
 {
 	struct cli_symbols *state;
@@ -85,10 +99,8 @@ struct pm_error *cli_symbols_get(struct cli_session *session, struct pm_symbols 
 	PM_TRY(get_state(session, &state));
 	if (!state->symbols) {
 		const char *servers = getenv("DEBUGINFOD_URLS");
-		const char *cache = cli_config_text(session->config, "buildid.dir");
 
-		state->build_id_cache =
-			cache && *cache ? strdup(cache) : pm_build_id_cache_default();
+		state->build_id_cache = build_id_cache(session);
 		state->options.build_id_cache = state->build_id_cache;
 		state->options.debuginfod = servers && *servers;
 		PM_TRY(pm_symbols_create(&state->options, &state->symbols));

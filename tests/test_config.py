@@ -71,4 +71,4 @@ def test_ignores_the_file_of_another_user(container, home):
 def test_names_a_bad_size(perfmill, build, home, size):
     (home / ".perfconfig").write_text(f"[convert]\nqueue-size = {size}")
     message = perfmill.fails("convert", "-i", build("sample"), "--to-ctf", "out")
-    assert f"line 2: convert.queue-size is '{size}', not a size" in message
+    assert f"line 2: convert.queue-size: '{size}' is not a size" in message
