@@ -39,6 +39,7 @@ def leaves(result):
 
 @pytest.mark.parametrize("text", [
     PERF_MAP, PERF_MAP.replace("\n", "\r\n"), "\ufeff" + PERF_MAP, PERF_MAP.rstrip(),
+    PERF_MAP.replace("\n", "\r"), PERF_MAP.replace("\n", "\r", 2),
     PERF_MAP.replace("\n", "\n\nno symbol\n"), PERF_MAP.replace("10000 20", "0x10000\t0x20 ")])
 def test_perf_map(script, text):
     Path("root/tmp/perf-100.map").write_bytes(text.encode())

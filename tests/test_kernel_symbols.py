@@ -65,11 +65,17 @@ def test_kallsyms(symbols_at, slide):
 @pytest.mark.parametrize("text", [
     KALLSYMS.replace("\n", "\r\n"), "\ufeff" + KALLSYMS, KALLSYMS.replace("\n", " \n\n  "),
     KALLSYMS.rstrip(), KALLSYMS.replace("ffffffff", "FFFFFFFF"), KALLSYMS.expandtabs(),
+    KALLSYMS.replace("\n", "\r"), KALLSYMS.replace("\n", "\r", 7),
     "$ sudo cat /proc/kallsyms\n" + KALLSYMS])
 def test_kallsyms_as_users_save_it(symbols_at, text):
     Path("kallsyms").write_bytes(text.encode())
     assert symbols_at(with_module("[my_fs]"), [TEXT + 1, TEXT + 0x300, MODULE],
                       "--kallsyms=kallsyms") == ["_text+1", "third+0", "fs_read+0"]
+
+
+def test_kallsyms_in_utf_16(perfmill, build):
+    Path("kallsyms").write_text(KALLSYMS, "utf-16")
+    assert "UTF-16" in perfmill.fails("script", "-i", build(with_kernel()), "--kallsyms=kallsyms")
 
 
 def test_kallsyms_with_hidden_addresses(perfmill, build):

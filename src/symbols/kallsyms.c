@@ -1,5 +1,6 @@
 #include "symbols/kallsyms.h"
 
+#include "base/user_text.h"
 #include "symbols/text_fields.h"
 
 #define PAGE_SIZE UINT64_C(4096)
@@ -62,9 +63,9 @@ bool pm_kallsyms_parse(struct pm_kallsyms *kallsyms)
 	/* Each name is ended in place, the last one too. */
 	if (!pm_buffer_reserve(&kallsyms->text, 1) || kallsyms->text.failed)
 		return false;
-	for (struct pm_cursor lines = pm_text_lines(pm_buffer_view(&kallsyms->text));
+	for (struct pm_cursor lines = pm_user_text_lines(pm_buffer_view(&kallsyms->text));
 	     pm_cursor_left(&lines);) {
-		if (!parse_line(pm_cursor_line(&lines), &entry) || !is_wanted(&entry))
+		if (!parse_line(pm_user_text_line(&lines), &entry) || !is_wanted(&entry))
 			continue;
 
 		char *name = (char *)entry.name.data;

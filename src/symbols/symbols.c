@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/user_text.h"
 #include "symbols/locked.h"
 #include "symbols/private.h"
 
@@ -15,13 +16,13 @@ static struct pm_error *check_kallsyms(struct pm_symbols *symbols, const char *p
 	const struct pm_kallsyms_file *file = pm_symbols_kallsyms(symbols, path);
 
 	PM_TRY_ALLOC(file);
-	if (!file->list.table.symbols.count)
-		return pm_error_new(
-			PM_ERROR_USAGE,
-			"%s has no line of ADDRESS TYPE NAME with an address other than 0; "
-			"copy /proc/kallsyms as root",
-			path);
-	return NULL;
+	if (file->list.table.symbols.count)
+		return NULL;
+	PM_TRY(pm_user_text_open(path, pm_buffer_view(&file->list.text), &(struct pm_cursor){0}));
+	return pm_error_new(PM_ERROR_USAGE,
+			    "%s has no line of ADDRESS TYPE NAME with an address other than 0; "
+			    "copy /proc/kallsyms as root",
+			    path);
 }
 
 /* A file that the user names is not passed over in silence, as those that are searched for are. */

@@ -3,16 +3,6 @@
 
 #include "base/cursor.h"
 
-/* Over the lines of a file, past its byte order mark. */
-static inline struct pm_cursor pm_text_lines(struct pm_bytes text)
-{
-	size_t mark_size = pm_bytes_start_with(text, "\xef\xbb\xbf") ? 3 : 0;
-	struct pm_cursor lines = pm_cursor_over(text, false);
-
-	pm_cursor_bytes(&lines, mark_size);
-	return lines;
-}
-
 PM_INLINE bool pm_is_blank(uint8_t character)
 {
 	return character == ' ' || character == '\t';
