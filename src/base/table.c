@@ -64,6 +64,21 @@ struct pm_table_entry *pm_table_next(const struct pm_table *table, size_t *posit
 	return NULL;
 }
 
+bool pm_table_copy(const struct pm_table *table, struct pm_table *copy)
+{
+	struct pm_table_entry *entries = NULL;
+
+	if (table->capacity) {
+		entries = reallocarray(NULL, table->capacity, sizeof(*entries));
+		if (!entries)
+			return false;
+		memcpy(entries, table->entries, table->capacity * sizeof(*entries));
+	}
+	*copy = *table;
+	copy->entries = entries;
+	return true;
+}
+
 void pm_table_clear(struct pm_table *table)
 {
 	if (table->count)

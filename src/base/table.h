@@ -59,5 +59,8 @@ void pm_table_remove(struct pm_table *table, uint64_t key);
 /* Visits the entries in no useful order. Start with *position = 0; NULL is the end. */
 struct pm_table_entry *pm_table_next(const struct pm_table *table, size_t *position);
 
+/* Fills an empty table. False means no memory. */
+bool pm_table_copy(const struct pm_table *table, struct pm_table *copy);
+
 void pm_table_clear(struct pm_table *table);
 void pm_table_free(struct pm_table *table);

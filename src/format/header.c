@@ -128,6 +128,24 @@ void pm_event_desc_encode(struct pm_event *const *events, size_t count, size_t a
 	}
 }
 
+struct pm_error *pm_header_freeze(const struct pm_header *header, struct pm_header *frozen)
+{
+	*frozen = (struct pm_header){.swap = header->swap,
+				     .sample_id_offset = header->sample_id_offset,
+				     .trailer_id_offset = header->trailer_id_offset,
+				     .ids_disagree = header->ids_disagree};
+	pm_vector_each(event, &header->events)
+		PM_TRY_ALLOC(pm_vector_push(&frozen->events, *event));
+	PM_TRY_ALLOC(pm_table_copy(&header->event_by_id, &frozen->event_by_id));
+	return NULL;
+}
+
+void pm_header_free_frozen(struct pm_header *frozen)
+{
+	pm_vector_free(&frozen->events);
+	pm_table_free(&frozen->event_by_id);
+}
+
 void pm_header_free(struct pm_header *header)
 {
 	pm_vector_each(event, &header->events) {

@@ -72,6 +72,16 @@ PM_INLINE const struct pm_event *pm_header_event_by_id(const struct pm_header *h
 	return event || id || !header->events.count ? event : header->events.items[0];
 }
 
+/* Changes whenever records would be framed differently. */
+static inline size_t pm_header_version(const struct pm_header *header)
+{
+	return header->events.count + header->id_count;
+}
+
+/* Copies what framing needs, for other threads. The events themselves stay the original's. */
+struct pm_error *pm_header_freeze(const struct pm_header *header, struct pm_header *frozen);
+void pm_header_free_frozen(struct pm_header *frozen);
+
 /* The body of an EVENT_DESC feature, with every attr stored in `attr_size` bytes. */
 void pm_event_desc_encode(struct pm_event *const *events, size_t count, size_t attr_size, bool swap,
 			  struct pm_buffer *out);

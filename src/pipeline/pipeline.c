@@ -1,7 +1,8 @@
 /*
- * The threads take turns at the serial stage, and each goes on to process the batch that it pulled.
- * A batch thus stays in one core's cache from its read to its write; handing it from a reading
- * thread to a worker doubled the CPU time of a conversion.
+ * A thread takes one batch through all four steps: prepare, pull, process and commit. The second
+ * and the last take turns, in the order of the batches. A batch thus stays in one core's cache from
+ * its read to its write; handing it from a reading thread to a worker doubled the CPU time of a
+ * conversion.
  */
 #include "pipeline/pipeline.h"
 
@@ -12,7 +13,9 @@
 
 enum slot_state {
 	FREE,
-	IN_USE,
+	CLAIMED,
+	PREPARED,
+	PULLED,
 	PROCESSED
 };
 
@@ -20,6 +23,7 @@ struct slot {
 	enum slot_state state;
 	unsigned last_worker; /* whose cache has its buffers */
 	uint64_t number;      /* of the batch */
+	pthread_cond_t pulled;
 	struct pm_batch batch;
 	struct pm_error *error;
 	PM_CACHE_PADDING;
@@ -30,12 +34,17 @@ struct runner {
 	struct pm_stages stages;
 	struct slot *slots;
 	size_t events_announced;
-	struct pm_job turn; /* pulls the next batch; at most one is queued or pulling */
+	struct pm_job turn; /* starts on the next batch */
 
 	pthread_mutex_t lock; /* for the slots' states and what follows */
 	pthread_cond_t committed;
-	uint64_t pulled_count, committed_count;
-	bool awaits_slot; /* the next turn is not posted, since no slot is free */
+	uint64_t claimed_count, pulled_count, committed_count;
+	/* The preparer's, as of the last pull. Without it, a batch starts when the last is pulled.
+	 */
+	void (*prepare)(struct pm_stage *stage, size_t wanted, struct pm_batch *spare);
+	bool turn_is_offered;
+	bool pulling;
+	bool input_ended; /* or has failed */
 	bool committing;
 	struct pm_error *error; /* the oldest batch's, so that it does not depend on timing */
 };
@@ -53,7 +62,7 @@ static struct pm_error *announce_events(struct runner *runner)
 	if (runner->events_announced == header->events.count)
 		return NULL;
 	pthread_mutex_lock(&runner->lock);
-	while (runner->committed_count + 1 < runner->pulled_count)
+	while (runner->committed_count < runner->pulled_count)
 		pthread_cond_wait(&runner->committed, &runner->lock);
 	pthread_mutex_unlock(&runner->lock);
 	for (; runner->events_announced < header->events.count; runner->events_announced++)
@@ -100,34 +109,79 @@ static struct slot *claim_slot(struct runner *runner, unsigned worker)
 			break;
 	}
 	assert(best);
-	best->state = IN_USE;
+	best->state = CLAIMED;
 	best->last_worker = worker;
-	best->number = ++runner->pulled_count;
+	best->number = ++runner->claimed_count;
 	return best;
 }
 
 /* The lock is held. */
 static void offer_turn(struct runner *runner)
 {
-	runner->awaits_slot =
-		runner->pulled_count - runner->committed_count == runner->stages.run.slots;
-	if (!runner->awaits_slot && !runner->error)
-		pm_pool_post(runner->stages.run.pool, &runner->turn);
+	if (runner->turn_is_offered || runner->input_ended || runner->error ||
+	    runner->claimed_count - runner->committed_count == runner->stages.run.slots ||
+	    (!runner->prepare && runner->pulled_count < runner->claimed_count))
+		return;
+	runner->turn_is_offered = true;
+	pm_pool_post(runner->stages.run.pool, &runner->turn);
 }
 
-static struct slot *next_to_commit(const struct runner *runner)
+/* The slot of the batch after `number`, if it is in this state. The lock is held. */
+static struct slot *slot_after(const struct runner *runner, uint64_t number, enum slot_state state)
 {
 	for (struct slot *slot = runner->slots; slot < runner->slots + runner->stages.run.slots;
 	     slot++)
-		if (slot->state == PROCESSED && slot->number == runner->committed_count + 1)
+		if (slot->state == state && slot->number == number + 1)
 			return slot;
 	return NULL;
+}
+
+/* The lock is held, and is given up meanwhile. */
+static void prepare(struct runner *runner, struct slot *slot)
+{
+	__auto_type hook = runner->prepare;
+	size_t wanted = runner->claimed_count - runner->pulled_count;
+
+	if (!hook)
+		return;
+	pthread_mutex_unlock(&runner->lock);
+	hook(runner->stages.preparer, wanted, &slot->batch);
+	pthread_mutex_lock(&runner->lock);
+}
+
+/*
+ * Pulls every batch whose time has come, unless another thread is at it. To wake each batch's own
+ * thread for that would take longer than the pull. The lock is held.
+ */
+static void pull_in_order(struct runner *runner)
+{
+	const struct pm_stage *preparer = runner->stages.preparer;
+
+	for (struct slot *slot;
+	     !runner->pulling && (slot = slot_after(runner, runner->pulled_count, PREPARED));) {
+		if (runner->input_ended) {
+			pm_batch_clear(&slot->batch);
+		} else {
+			runner->pulling = true;
+			pthread_mutex_unlock(&runner->lock);
+			slot->error = pull(runner, slot);
+			pthread_mutex_lock(&runner->lock);
+			runner->pulling = false;
+		}
+		runner->input_ended = slot->error || !slot->batch.records.count;
+		runner->prepare = preparer ? preparer->prepare : NULL;
+		runner->pulled_count++;
+		slot->state = PULLED;
+		pthread_cond_signal(&slot->pulled);
+		offer_turn(runner);
+	}
 }
 
 /* Commits every batch whose time has come, unless another thread is at it. The lock is held. */
 static void commit_in_order(struct runner *runner)
 {
-	for (struct slot *slot; !runner->committing && (slot = next_to_commit(runner));) {
+	for (struct slot *slot; !runner->committing &&
+				(slot = slot_after(runner, runner->committed_count, PROCESSED));) {
 		if (!runner->error && !slot->error) {
 			runner->committing = true;
 			pthread_mutex_unlock(&runner->lock);
@@ -141,8 +195,7 @@ static void commit_in_order(struct runner *runner)
 		slot->state = FREE;
 		runner->committed_count++;
 		pthread_cond_broadcast(&runner->committed);
-		if (runner->awaits_slot)
-			offer_turn(runner);
+		offer_turn(runner);
 	}
 }
 
@@ -152,15 +205,17 @@ static void take_turn(struct pm_job *job, unsigned worker)
 
 	pthread_mutex_lock(&runner->lock);
 	struct slot *slot = claim_slot(runner, worker);
+	runner->turn_is_offered = false;
+	offer_turn(runner);
+	prepare(runner, slot);
+	slot->state = PREPARED;
+	pull_in_order(runner);
+	while (slot->state != PULLED)
+		pthread_cond_wait(&slot->pulled, &runner->lock);
 	pthread_mutex_unlock(&runner->lock);
 
-	slot->error = pull(runner, slot);
-	if (!slot->error && slot->batch.records.count) {
-		pthread_mutex_lock(&runner->lock);
-		offer_turn(runner);
-		pthread_mutex_unlock(&runner->lock);
+	if (!slot->error && slot->batch.records.count)
 		slot->error = process(runner, slot, worker);
-	}
 
 	pthread_mutex_lock(&runner->lock);
 	/* If it is next, a short wait is cheaper than having another core fetch its output. */
@@ -193,6 +248,8 @@ static struct pm_error *run_sinks(struct runner *runner)
 	const struct pm_run *run = &runner->stages.run;
 
 	PM_TRY_ALLOC(runner->slots = calloc(run->slots, sizeof(*runner->slots)));
+	for (size_t i = 0; i < run->slots; i++)
+		runner->slots[i].pulled = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	TRY_SINKS(runner->plan, begin, run);
 	PM_TRY(pump(runner));
 	TRY_SINKS(runner->plan, end);

@@ -102,15 +102,17 @@ static bool cpu_order_suffices(const struct pm_stages *stages)
 	       !any_event(run->header, defeats_cpu_order);
 }
 
-static struct pm_error *add_order(struct pm_stages *stages, bool by_cpu, struct pm_time_span *span)
+static struct pm_error *add_order(struct pm_stages *stages, bool by_cpu)
 {
 	struct pm_run *run = &stages->run;
 	struct pm_order_options options = {
 		.reader = run->reader,
+		.pool = run->pool,
+		.follows_reader = stages->last == pm_reader_stage(run->reader),
 		.memory_budget = run->memory_budget,
 		.drop_samples = !(run->needs & PM_NEED_SAMPLES),
 		.ignore_rounds = any_event(run->header, writes_backward),
-		.span = span,
+		.span = &run->span,
 		/* A sink that asks for strict order gives late records their place itself. */
 		.monitor = run->needs & STRICT_NEEDS ? NULL : run->monitor,
 	};
@@ -162,9 +164,12 @@ static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_pla
 
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_BEFORE_ORDER));
 	if (strict || (sorts && !(run->needs & PM_NEED_FILE_ORDER)))
-		PM_TRY(add_order(stages, !splits && !joins && cpu_order_suffices(stages),
-				 &run->span));
+		PM_TRY(add_order(stages, !splits && !joins && cpu_order_suffices(stages)));
+	stages->preparer = stages->last;
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_AFTER_ORDER));
+	/* Those need the threads for their own jobs, so none may wait for a turn. */
+	if (stages->preparer != stages->last)
+		stages->preparer = NULL;
 	if (splits) {
 		PM_TRY(pm_counter_deltas_create(run->header, &stage));
 		append(stages, stage);
@@ -173,7 +178,7 @@ static struct pm_error *add_stages(struct pm_stages *stages, const struct pm_pla
 		PM_TRY(pm_deferred_chains_create(&stage));
 		append(stages, stage);
 		if (strict)
-			PM_TRY(add_order(stages, false, NULL));
+			PM_TRY(add_order(stages, false));
 	}
 	PM_TRY(add_transforms(stages, plan, PM_PLACE_BEFORE_TASKS));
 	if (run->system)

@@ -6,6 +6,7 @@
 struct pm_stages {
 	struct pm_run run;
 	struct pm_stage *last;
+	struct pm_stage *preparer; /* the one stage whose prepare() may be called, or NULL */
 };
 
 /* `stages` must not move, and needs pm_stages_close() even after a failure. */

@@ -32,6 +32,12 @@ void pm_batch_free(struct pm_batch *batch);
 /* Copies a record's bytes into the batch's arena and points the record at them. */
 struct pm_error *pm_batch_adopt(struct pm_batch *batch, struct pm_record *record);
 
+/* Whether time order has a place for the record. */
+PM_INLINE bool pm_order_keeps(const struct pm_record *record)
+{
+	return record->type != PM_RECORD_FINISHED_ROUND && record->type != PM_RECORD_AUXTRACE;
+}
+
 /* A packed record is all that its description points to, in one piece: its bytes, then its member.
  */
 #define PM_RECORD_PACKED_LIMIT (PM_RECORD_SIZE_LIMIT + sizeof(struct pm_group_member))
@@ -66,6 +72,12 @@ struct pm_stage {
 	/* Fills an empty batch. It stays without records only at the end, and on every call after.
 	 */
 	struct pm_error *(*next)(struct pm_stage *stage, struct pm_batch *batch);
+	/*
+	 * Set while the stage has work that needs no turn. It readies one more batch unless
+	 * `wanted` are under way, and may exchange buffers with `spare`. Any number of threads may
+	 * call it beside next(), also after it is reset.
+	 */
+	void (*prepare)(struct pm_stage *stage, size_t wanted, struct pm_batch *spare);
 	/* Frees this stage alone. */
 	void (*destroy)(struct pm_stage *stage);
 	struct pm_stage *upstream;

@@ -171,7 +171,8 @@ static struct pm_error *pull(struct cpu_order *order, struct pm_batch *batch, bo
 		PM_TRY(pm_stage_next(order->stage.upstream, batch));
 		order->input_ended = !batch->records.count;
 		if (is_first_sight)
-			pm_time_span_extend(order->options.span, batch, !order->started);
+			pm_time_span_extend(order->options.span, pm_time_span_of(batch),
+					    !order->started);
 		if (is_first_sight || order->has_stragglers)
 			PM_TRY(lift_stragglers(order, batch, is_first_sight));
 	} while (!batch->records.count && !order->input_ended);

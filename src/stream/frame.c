@@ -11,12 +11,13 @@
 #define RUN 2
 #define RUN_IN_PAYLOAD 8
 
+/* For a record that has no trailer although it should. */
+static const struct pm_event bare_event = {.name = ""};
+
 void pm_framer_init(struct pm_framer *framer, const struct pm_header *header, bool thorough)
 {
 	framer->header = header;
 	framer->thorough = thorough;
-	if (!framer->bare_event.name)
-		framer->bare_event.name = "";
 	for (size_t i = 0; i < PM_FRAMER_CACHE_SIZE; i++)
 		framer->cache[i] = (struct pm_framer_entry){.least_size = UINT32_MAX};
 }
@@ -62,7 +63,7 @@ static void tie_sideband(struct pm_framer *framer, struct pm_record *record)
 			pm_load64(record->bytes + record->size - id_offset, record->swap));
 	if (!event)
 		event = header->events.items[0];
-	record->event = event->layout.trailer_size <= spare ? event : &framer->bare_event;
+	record->event = event->layout.trailer_size <= spare ? event : &bare_event;
 }
 
 static bool decodes(const struct pm_record *record)
@@ -77,7 +78,7 @@ static bool decodes(const struct pm_record *record)
 static const char *tie_to_event(struct pm_framer *framer, struct pm_record *record)
 {
 	if (!framer->header->events.count) {
-		record->event = &framer->bare_event;
+		record->event = &bare_event;
 		return record->type == PM_RECORD_SAMPLE
 			       ? "a sample comes before any event is described"
 			       : NULL;
@@ -195,6 +196,25 @@ struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, 
 	return NULL;
 }
 
+struct pm_error *pm_frame_again(struct pm_framer *framer, struct pm_bytes bytes, uint64_t position,
+				struct pm_batch *batch)
+{
+	for (size_t done = 0, used; done < bytes.size; done += used) {
+		struct pm_bytes rest = {bytes.data + done, bytes.size - done};
+		struct pm_record record = {.position = position + done};
+		const char *why;
+
+		PM_TRY(pm_frame_many(framer, rest, position + done, batch, &used));
+		if (used)
+			continue;
+		if (pm_frame_one(framer, rest, position + done, &record, &why) != PM_FRAME_WHOLE)
+			return pm_record_error(&record, "the file changed while it was read");
+		PM_TRY_ALLOC(pm_vector_push(&batch->records, record));
+		used = record.size;
+	}
+	return NULL;
+}
+
 /* A record other than a sample can be larger, but is then no evidence. */
 static size_t usual_size_limit(uint32_t type)
 {
@@ -227,7 +247,7 @@ static bool is_convincing(struct pm_framer *framer, struct pm_bytes bytes, struc
 		return record->size == PM_RECORD_HEADER_SIZE;
 	if (!record->event)
 		return true;
-	if (record->size % 4 || record->event == &framer->bare_event ||
+	if (record->size % 4 || record->event == &bare_event ||
 	    pm_record_misc(record) & MISC_RESERVED)
 		return false;
 	if (record->type == PM_RECORD_SAMPLE)
@@ -272,4 +292,16 @@ size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t l
 	size_t end = PM_MIN(found + pm_load16(bytes.data + found + 6, framer->header->swap), limit);
 	size_t hidden = find_run(framer, bytes, found + 1, end, true);
 	return hidden < end ? hidden : found;
+}
+
+size_t pm_frame_guess(struct pm_framer *framer, struct pm_bytes bytes)
+{
+	for (size_t at = 0; at < PM_RECORD_SIZE_LIMIT && at + PM_RECORD_HEADER_SIZE <= bytes.size;
+	     at += 8) {
+		/* Most places fail this much quicker test. */
+		if (pm_load32(bytes.data + at, framer->header->swap) - 1 < PM_RECORD_USER_END &&
+		    starts_run(framer, (struct pm_bytes){bytes.data + at, bytes.size - at}, false))
+			return at;
+	}
+	return 0;
 }

@@ -9,8 +9,6 @@
 struct pm_framer {
 	const struct pm_header *header;
 	bool thorough; /* decode each sample, so that damage inside one is found here */
-	/* For a record that has no trailer although it should. */
-	struct pm_event bare_event;
 	/* What the hot loop needs of an event, by the low bits of its id. */
 	struct pm_framer_entry {
 		uint64_t id;
@@ -41,6 +39,10 @@ enum pm_frame_result pm_frame_one(struct pm_framer *framer, struct pm_bytes byte
 struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, uint64_t position,
 			       struct pm_batch *batch, size_t *used);
 
+/* Appends all records of bytes from a file that were found to be whole records before. */
+struct pm_error *pm_frame_again(struct pm_framer *framer, struct pm_bytes bytes, uint64_t position,
+				struct pm_batch *batch);
+
 /* The bytes to look at beyond a place, to tell whether good records start there. */
 #define PM_FRAME_LOOKAHEAD (2 * PM_RECORD_SIZE_LIMIT)
 
@@ -51,3 +53,6 @@ struct pm_error *pm_frame_many(struct pm_framer *framer, struct pm_bytes bytes, 
  */
 size_t pm_frame_search(struct pm_framer *framer, struct pm_bytes bytes, size_t limit,
 		       bool in_payload);
+
+/* Where the first record probably starts, in bytes that begin at a multiple of 8 into one. */
+size_t pm_frame_guess(struct pm_framer *framer, struct pm_bytes bytes);

@@ -2,19 +2,19 @@
 
 #include <fcntl.h>
 
+#include "base/heap.h"
 #include "stream/sort.h"
 
 /* This many spilled runs of one level merge into one of the next, which bounds their windows. */
 #define SPILL_FAN_IN 32
-/* In a spill file, a record's description precedes its bytes. */
-#define SPILLED_SIZE_LIMIT (sizeof(struct pm_record) + PM_RECORD_PACKED_LIMIT)
+/* In a spill file, a record's description precedes its bytes. Any record fits a window. */
+#define WINDOW_SIZE (sizeof(struct pm_record) + PM_RECORD_PACKED_LIMIT)
 
 struct run {
 	struct pm_batch window;
 	const struct pm_record *next, *end; /* in the window */
-	uint64_t start; /* a position, or with a level an offset in the spill file */
+	uint64_t start;			    /* with a level: in the spill file */
 	uint64_t unread_start, unread_size;
-	size_t window_size;
 	size_t memory;	/* counted in merge->held */
 	unsigned level; /* how many spills the records have been through */
 	uint64_t age;	/* a run that was made earlier has a smaller one */
@@ -35,29 +35,13 @@ PM_INLINE bool precedes(const struct pm_merge_head *a, const struct pm_merge_hea
 	return a->run->age < b->run->age;
 }
 
-PM_INLINE void sift_down(struct pm_merge_head *heads, size_t count, struct pm_merge_head moved)
-{
-	size_t hole = 0;
-
-	for (size_t child = 1; child < count; hole = child, child = 2 * hole + 1) {
-		child += child + 1 < count && precedes(&heads[child + 1], &heads[child]);
-		if (precedes(&moved, &heads[child]))
-			break;
-		heads[hole] = heads[child];
-	}
-	heads[hole] = moved;
-}
+PM_DEFINE_HEAP(heads, struct pm_merge_head, precedes)
 
 /* The heap has room. */
 static void insert(struct pm_merge_heap *heap, struct run *run)
 {
-	struct pm_merge_head added = {run->next->time, run};
-	struct pm_merge_head *heads = heap->heads.items;
-	size_t hole = heap->heads.count++;
-
-	for (; hole && precedes(&added, &heads[(hole - 1) / 2]); hole = (hole - 1) / 2)
-		heads[hole] = heads[(hole - 1) / 2];
-	heads[hole] = added;
+	heads_insert(heap->heads.items, heap->heads.count++,
+		     (struct pm_merge_head){run->next->time, run});
 }
 
 static void destroy_run(struct pm_merge *merge, struct run *run)
@@ -71,10 +55,12 @@ static void destroy_run(struct pm_merge *merge, struct run *run)
 	free(run);
 }
 
-static struct pm_error *read_spilled(struct pm_merge *merge, struct run *run, size_t size)
+static struct pm_error *read_window(struct pm_merge *merge, struct run *run)
 {
 	struct pm_buffer *data = &run->window.data;
+	size_t size = PM_MIN(WINDOW_SIZE, run->unread_size);
 
+	pm_batch_clear(&run->window);
 	PM_TRY_ALLOC(pm_buffer_reserve(data, size));
 	PM_TRY(pm_file_read_at(merge->spill_fd, PM_SCRATCH_NAME, data->data, size,
 			       run->unread_start));
@@ -89,33 +75,8 @@ static struct pm_error *read_spilled(struct pm_merge *merge, struct run *run, si
 		PM_TRY_ALLOC(pm_vector_push(&run->window.records, record));
 		data->size += stored;
 	}
-	return NULL;
-}
-
-static struct pm_error *read_window(struct pm_merge *merge, struct run *run)
-{
-	struct pm_batch *window = &run->window;
-	size_t size = PM_MIN(run->window_size, run->unread_size);
-	size_t kept = 0;
-
-	pm_batch_clear(window);
-	if (run->level)
-		PM_TRY(read_spilled(merge, run, size));
-	else
-		PM_TRY(pm_reader_read_again(merge->reader, run->unread_start, size, window));
-	if (!window->data.size && size >= PM_MIN(SPILLED_SIZE_LIMIT, run->unread_size))
-		return pm_record_error(&(struct pm_record){.position = run->unread_start},
-				       "the file changed while it was read");
-	if (!window->data.size)
-		run->window_size *= 2; /* for a record larger than the window */
-	run->unread_start += window->data.size;
-	run->unread_size -= window->data.size;
-	while (kept < window->records.count && pm_merge_keeps(&window->records.items[kept]))
-		kept++;
-	for (size_t i = kept; i < window->records.count; i++)
-		if (pm_merge_keeps(&window->records.items[i]))
-			window->records.items[kept++] = window->records.items[i];
-	window->records.count = kept;
+	run->unread_start += data->size;
+	run->unread_size -= data->size;
 	return NULL;
 }
 
@@ -124,7 +85,7 @@ static struct pm_error *open_window(struct pm_merge *merge, struct run *run)
 {
 	struct pm_batch *window = &run->window;
 
-	while (!window->records.count && run->unread_size)
+	if (!window->records.count && run->unread_size)
 		PM_TRY(read_window(merge, run));
 	run->next = window->records.items;
 	run->end = window->records.count ? run->next + window->records.count : run->next;
@@ -149,7 +110,7 @@ static struct pm_error *renew_top(struct pm_merge *merge, struct pm_merge_heap *
 		destroy_run(merge, top.run);
 		top = heap->heads.items[--heap->heads.count];
 	}
-	sift_down(heap->heads.items, heap->heads.count, top);
+	heads_replace_top(heap->heads.items, heap->heads.count, top);
 	return NULL;
 }
 
@@ -172,8 +133,8 @@ static struct pm_error *take(struct pm_merge *merge, struct pm_merge_heap *heap,
 		pm_prefetch(run->next, 3 * sizeof(*record));
 		pm_prefetch(run->next->bytes, 2 * record->size);
 		if (PM_LIKELY(++run->next != run->end))
-			sift_down(heads, heap->heads.count,
-				  (struct pm_merge_head){run->next->time, run});
+			heads_replace_top(heads, heap->heads.count,
+					  (struct pm_merge_head){run->next->time, run});
 		else
 			PM_TRY(renew_top(merge, heap));
 	}
@@ -236,7 +197,6 @@ static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 {
 	struct run merged = {.start = merge->spill_size,
 			     .unread_start = merge->spill_size,
-			     .window_size = 64 * PM_KIB,
 			     .level = level + 1,
 			     .age = UINT64_MAX};
 	struct pm_merge_heap leaving = {0};
@@ -276,15 +236,6 @@ static struct pm_error *keep_to_budget(struct pm_merge *merge)
 	return NULL;
 }
 
-static struct run *new_run(struct pm_merge *merge)
-{
-	struct run *run = calloc(1, sizeof(*run));
-
-	if (run)
-		run->age = merge->runs_made++;
-	return run;
-}
-
 static struct pm_error *copy_records(const struct pm_batch *from, struct pm_batch *to)
 {
 	size_t size = 0;
@@ -304,10 +255,11 @@ static struct pm_error *copy_records(const struct pm_batch *from, struct pm_batc
 
 struct pm_error *pm_merge_add_batch(struct pm_merge *merge, struct pm_batch *batch, size_t size)
 {
-	struct run *run = new_run(merge);
+	struct run *run = calloc(1, sizeof(*run));
 	struct pm_error *error;
 
 	PM_TRY_ALLOC(run);
+	run->age = merge->runs_made++;
 	/* A copy holds less memory, unless the records fill most of their buffer. */
 	if (size > batch->data.capacity / 2 && size <= batch->data.size) {
 		PM_SWAP(run->window, *batch);
@@ -323,19 +275,6 @@ struct pm_error *pm_merge_add_batch(struct pm_merge *merge, struct pm_batch *bat
 		return error;
 	}
 	PM_TRY(add_run(merge, run, false));
-	return keep_to_budget(merge);
-}
-
-struct pm_error *pm_merge_add_extent(struct pm_merge *merge, const struct pm_extent *extent,
-				     size_t window_size)
-{
-	struct run *run = new_run(merge);
-
-	PM_TRY_ALLOC(run);
-	run->start = run->unread_start = extent->position;
-	run->unread_size = extent->size;
-	run->window_size = extent->sorted ? window_size : extent->size;
-	PM_TRY(add_run(merge, run, extent->sorted));
 	return keep_to_budget(merge);
 }
 

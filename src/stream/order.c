@@ -3,18 +3,8 @@
 #include <inttypes.h>
 
 #include "stream/merge.h"
-
-/*
- * A run shorter than the granule is not worth a place in the merge, so it is joined to what
- * follows and sorted. The granule doubles as extents add up, which keeps their list small.
- */
-#define FIRST_GRANULE (4 * PM_KIB)
-#define GRANULE_DOUBLINGS 8
-#define EXTENTS_PER_DOUBLING 16384
-#define UNSORTED_GRANULES 8
-
-#define SMALLEST_WINDOW (2 * PM_KIB)
-#define LARGEST_WINDOW (64 * PM_KIB)
+#include "stream/slices.h"
+#include "stream/survey.h"
 
 /* What the rounds release is held for two more steps of input, in case a record comes late. */
 #define MARGIN_STEP (2 * PM_MIB)
@@ -27,10 +17,11 @@ struct order {
 	bool input_ended;
 	bool is_stream; /* some records could not be read again, so they cannot all be waited for */
 
-	/* A file's runs. Those before `extents_merged` are in the merge. */
-	PM_VECTOR(struct pm_extent) extents;
-	size_t extents_merged;
-	size_t window_size;
+	struct pm_index index;
+	struct pm_pieces input_pieces;
+	struct pm_survey survey;
+	struct pm_slices *slices; /* once the index is whole */
+	struct pm_batch piece;
 
 	uint64_t newest, newest_at_last_round;
 	uint64_t released_by_rounds;
@@ -42,56 +33,6 @@ struct order {
 	uint64_t last_given;
 	uint64_t late_count;
 };
-
-/* Whether the record starts a new extent. */
-PM_INLINE bool breaks(const struct pm_extent *extent, const struct pm_record *record,
-		      size_t granule)
-{
-	if (!extent->sorted)
-		return extent->size >= UNSORTED_GRANULES * granule;
-	return record->time < extent->max_time && extent->size >= granule;
-}
-
-PM_INLINE void extend(struct pm_extent *extent, const struct pm_record *record)
-{
-	extent->size += record->size;
-	extent->sorted &= record->time >= extent->max_time;
-	extent->min_time = PM_MIN(extent->min_time, record->time);
-	extent->max_time = PM_MAX(extent->max_time, record->time);
-}
-
-static struct pm_extent empty_extent(uint64_t position)
-{
-	return (struct pm_extent){.position = position, .min_time = UINT64_MAX, .sorted = true};
-}
-
-static struct pm_error *index_batch(struct order *order)
-{
-	size_t granule = FIRST_GRANULE
-			 << PM_MIN(order->extents.count / EXTENTS_PER_DOUBLING, GRANULE_DOUBLINGS);
-	struct pm_extent extent = order->extents.count
-					  ? order->extents.items[--order->extents.count]
-					  : empty_extent(0);
-	const struct pm_record *end = order->input.records.items + order->input.records.count;
-
-	for (const struct pm_record *record = order->input.records.items; record < end; record++) {
-		bool follows = record->position == extent.position + extent.size;
-
-		if (PM_UNLIKELY(!pm_merge_keeps(record))) {
-			extent.size += follows && extent.size ? record->size : 0;
-			continue;
-		}
-		if (PM_UNLIKELY(!follows || breaks(&extent, record, granule))) {
-			if (extent.size)
-				PM_TRY_ALLOC(pm_vector_push(&order->extents, extent));
-			extent = empty_extent(record->position);
-		}
-		extend(&extent, record);
-	}
-	if (extent.size)
-		PM_TRY_ALLOC(pm_vector_push(&order->extents, extent));
-	return NULL;
-}
 
 static struct pm_error *hold_batch(struct order *order)
 {
@@ -105,7 +46,7 @@ static struct pm_error *hold_batch(struct order *order)
 			order->released_by_rounds = order->newest_at_last_round;
 			order->newest_at_last_round = newest;
 		}
-		if (!pm_merge_keeps(record) ||
+		if (!pm_order_keeps(record) ||
 		    (order->options.drop_samples && record->type == PM_RECORD_SAMPLE))
 			continue;
 		if (kept != record)
@@ -130,63 +71,36 @@ static void advance_safe_time(struct order *order)
 		order->safe = PM_MAX(order->safe, order->released_by_rounds);
 }
 
-static int compare_starts(const void *a, const void *b)
+static struct pm_error *index_batch(struct order *order)
 {
-	const struct pm_extent *first = a, *second = b;
-
-	return first->min_time != second->min_time ? PM_COMPARE(first->min_time, second->min_time)
-						   : PM_COMPARE(first->position, second->position);
+	pm_reader_expect_second_pass(order->options.reader);
+	order->input_pieces.count = 0;
+	PM_TRY(pm_pieces_add_batch(&order->input_pieces, &order->input));
+	PM_TRY(pm_index_add(&order->index, &order->input_pieces));
+	return order->options.follows_reader ? pm_survey_advance(&order->survey) : NULL;
 }
 
-static int compare_times(const void *a, const void *b)
+static struct pm_error *end_index(struct order *order)
 {
-	return PM_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	pm_survey_free(&order->survey);
+	PM_TRY(pm_index_seal(&order->index));
+	if (pm_index_is_empty(&order->index))
+		return NULL;
+	return pm_slices_create(order->options.reader, &order->index,
+				pm_pool_threads(order->options.pool), &order->slices);
 }
 
-/* Sorts the extents, and shares the budget among as many as are ever open together. */
-static struct pm_error *plan_extents(struct order *order)
+static struct pm_error *merge_next_piece(struct order *order)
 {
-	size_t count = order->extents.count;
-	PM_AUTO_FREE uint64_t *ends = calloc(count + 1, sizeof(*ends));
-	size_t most_open = 1;
-
-	PM_TRY_ALLOC(ends);
-	pm_vector_sort(&order->extents, compare_starts);
-	for (size_t i = 0; i < count; i++)
-		ends[i] = order->extents.items[i].max_time;
-	qsort(ends, count, sizeof(*ends), compare_times);
-	for (size_t opened = 0, closed = 0; opened < count; opened++) {
-		while (closed < opened && ends[closed] < order->extents.items[opened].min_time)
-			closed++;
-		most_open = PM_MAX(most_open, opened + 1 - closed);
-	}
-	/* The descriptions of small records take up to three times their bytes. */
-	order->window_size =
-		PM_CLAMP(order->merge.budget / 4 / most_open, SMALLEST_WINDOW, LARGEST_WINDOW);
-	return NULL;
+	PM_TRY(pm_slices_next_piece(order->slices, &order->piece));
+	if (!order->piece.records.count)
+		return NULL;
+	return pm_merge_add_batch(&order->merge, &order->piece, order->piece.data.size);
 }
 
-static struct pm_error *merge_next_extent(struct order *order)
+static void prepare(struct pm_stage *stage, size_t wanted, struct pm_batch *spare)
 {
-	return pm_merge_add_extent(&order->merge, &order->extents.items[order->extents_merged++],
-				   order->window_size);
-}
-
-void pm_time_span_extend(struct pm_time_span *span, const struct pm_batch *batch, bool moves_first)
-{
-	uint64_t first = span->first ? span->first : UINT64_MAX;
-	uint64_t last = span->last;
-
-	pm_vector_each(record, &batch->records) {
-		if (PM_LIKELY(record->time && record->time <= PM_REAL_TIME_LIMIT &&
-			      record->type < PM_RECORD_KERNEL_END)) {
-			first = PM_MIN(first, record->time);
-			last = PM_MAX(last, record->time);
-		}
-	}
-	if (last && (moves_first || !span->first))
-		span->first = first;
-	span->last = last;
+	pm_slices_prepare(PM_CONTAINER_OF(stage, struct order, stage)->slices, wanted, spare);
 }
 
 static struct pm_error *read_input(struct order *order)
@@ -196,21 +110,22 @@ static struct pm_error *read_input(struct order *order)
 	if (order->input_ended) {
 		order->safe = UINT64_MAX;
 		pm_batch_free(&order->input);
-		return order->is_stream ? NULL : plan_extents(order);
+		if (order->is_stream)
+			return NULL;
+		PM_TRY(end_index(order));
+		order->stage.prepare = order->slices ? prepare : NULL;
+		return NULL;
 	}
-	if (order->options.span)
-		pm_time_span_extend(order->options.span, &order->input, !order->last_given);
+	pm_time_span_extend(order->options.span, pm_time_span_of(&order->input),
+			    !order->last_given);
 	if (!order->input.in_file && !order->is_stream) {
 		order->is_stream = true;
-		PM_TRY(plan_extents(order));
-		while (order->extents_merged < order->extents.count)
-			PM_TRY(merge_next_extent(order));
+		PM_TRY(end_index(order));
+		while (!pm_index_is_empty(&order->index))
+			PM_TRY(merge_next_piece(order));
 	}
-	if (!order->is_stream && !order->options.drop_samples) {
-		if (!order->extents.count)
-			pm_reader_expect_second_pass(order->options.reader);
+	if (!order->is_stream && !order->options.drop_samples)
 		return index_batch(order);
-	}
 	order->urgent = order->input.is_urgent;
 	order->safe = PM_MAX(order->safe, order->input.watermark);
 	PM_TRY(hold_batch(order));
@@ -231,17 +146,23 @@ static void mark_late_records(struct order *order, struct pm_batch *batch)
 	}
 }
 
-/* Gives what is safe to give. An extent joins the merge just before its first record is due. */
+/* Gives what is safe to give. A piece joins the merge just before its first record is due. */
 static struct pm_error *take_safe_records(struct order *order, struct pm_batch *batch)
 {
-	while (order->extents_merged < order->extents.count) {
-		uint64_t due = order->extents.items[order->extents_merged].min_time;
+	if (order->stage.prepare) {
+		PM_TRY(pm_slices_next(order->slices, batch));
+		if (batch->records.count)
+			return NULL;
+		order->stage.prepare = NULL;
+	}
+	while (order->slices && !pm_index_is_empty(&order->index)) {
+		uint64_t due = pm_index_horizon(&order->index).time;
 
 		if (due)
 			PM_TRY(pm_merge_take(&order->merge, due - 1, batch));
 		if (pm_merge_batch_is_full(batch))
 			return NULL;
-		PM_TRY(merge_next_extent(order));
+		PM_TRY(merge_next_piece(order));
 	}
 	return pm_merge_take(&order->merge, order->safe, batch);
 }
@@ -279,7 +200,11 @@ static void destroy(struct pm_stage *stage)
 
 	pm_merge_free(&order->merge);
 	pm_batch_free(&order->input);
-	pm_vector_free(&order->extents);
+	pm_slices_destroy(order->slices);
+	pm_survey_free(&order->survey);
+	pm_index_free(&order->index);
+	pm_vector_free(&order->input_pieces);
+	pm_batch_free(&order->piece);
 	free(order);
 }
 
@@ -294,6 +219,8 @@ struct pm_error *pm_order_create(const struct pm_order_options *options, struct 
 		.merge = {.reader = options->reader,
 			  .budget = options->memory_budget,
 			  .spill_fd = -1},
+		.index = {.spill_fd = -1},
+		.survey = {options->reader, options->pool, &order->index, options->span},
 	};
 	*ret = &order->stage;
 	return NULL;

@@ -61,7 +61,7 @@ static struct pm_error *take_trace(struct pm_scanner *scanner, const struct pm_r
 		trace.bytes = (struct pm_file_range){
 			-1, PM_POSITION_OFFSET(pm_scanner_position(scanner)), *size};
 		PM_TRY(pm_source_descriptor(scanner->source, PM_POSITION_PART(record->position),
-					    true, &trace.bytes.fd));
+					    &trace.bytes.fd));
 		skip_payload(scanner, *size);
 		*size = 0;
 	}

@@ -203,31 +203,35 @@ struct pm_error *pm_reader_rewind(struct pm_reader *reader)
 	return NULL;
 }
 
-struct pm_error *pm_reader_read_again(struct pm_reader *reader, uint64_t position, size_t size,
-				      struct pm_batch *batch)
+bool pm_reader_plain_ahead(const struct pm_reader *reader, uint64_t *position, uint64_t *end)
 {
-	struct pm_framer *framer = &reader->scanner.framer;
-	size_t done = 0;
+	const struct pm_scanner *scanner = &reader->scanner;
+	const bool *has = reader->header.features.present;
 
-	PM_TRY(pm_source_read_at(&reader->source, position, size, &batch->data));
-	for (;;) {
-		struct pm_record record;
-		const char *why;
-		size_t used;
+	if (reader->source.is_stream || reader->prologue.count || reader->prologue_error ||
+	    scanner->ended || scanner->salvage || scanner->unpacking ||
+	    has[PM_FEATURE_COMPRESSED] || has[PM_FEATURE_AUXTRACE])
+		return false;
+	*position = pm_scanner_position(scanner);
+	*end = PM_POSITION(PM_POSITION_PART(*position), pm_scanner_part(scanner)->end);
+	return true;
+}
 
-		PM_TRY(pm_frame_many(framer,
-				     (struct pm_bytes){batch->data.data + done, size - done},
-				     position + done, batch, &used));
-		done += used;
-		if (pm_frame_one(framer, (struct pm_bytes){batch->data.data + done, size - done},
-				 position + done, &record, &why) != PM_FRAME_WHOLE)
-			break;
-		PM_TRY_ALLOC(pm_vector_push(&batch->records, record));
-		done += record.size;
-	}
-	batch->data.size = done;
-	reader->facts.bytes_read += done;
-	return NULL;
+struct pm_error *pm_reader_skip_to(struct pm_reader *reader, uint64_t position)
+{
+	pm_scanner_skip_to(&reader->scanner, position);
+	return pm_reader_report(reader);
+}
+
+struct pm_error *pm_reader_read_at(const struct pm_reader *reader, uint64_t position, size_t size,
+				   struct pm_buffer *out)
+{
+	return pm_source_read_at(&reader->source, position, size, out);
+}
+
+void pm_reader_count_read(struct pm_reader *reader, uint64_t size)
+{
+	reader->facts.bytes_read += size;
 }
 
 struct pm_error *pm_reader_locate(const struct pm_reader *reader, struct pm_error *error)

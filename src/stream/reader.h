@@ -60,8 +60,9 @@ struct pm_stage *pm_reader_stage(struct pm_reader *reader);
 /* From now on, a stream that pauses ends a batch. Batches then depend on timing. */
 void pm_reader_be_prompt(struct pm_reader *reader);
 
-/* For progress: the records will be read again with pm_reader_read_again(). */
+/* For progress: the records will be read again, and some more of them have been. */
 void pm_reader_expect_second_pass(struct pm_reader *reader);
+void pm_reader_count_read(struct pm_reader *reader, uint64_t size);
 
 /* Tells the monitor how far the reading is. Long work calls it, so that it can be cancelled. */
 struct pm_error *pm_reader_report(const struct pm_reader *reader);
@@ -69,9 +70,15 @@ struct pm_error *pm_reader_report(const struct pm_reader *reader);
 /* Starts again at the first record, for a second pass. Fails for a stream. */
 struct pm_error *pm_reader_rewind(struct pm_reader *reader);
 
-/* Reads the records in up to `size` bytes again, from the position of one that was `in_file`. */
-struct pm_error *pm_reader_read_again(struct pm_reader *reader, uint64_t position, size_t size,
-				      struct pm_batch *batch);
+/* Whether the next records probably lie plainly in a file, and if so from where to where. */
+bool pm_reader_plain_ahead(const struct pm_reader *reader, uint64_t *position, uint64_t *end);
+
+/* Moves past such records, which must be only the kernel's and rounds. */
+struct pm_error *pm_reader_skip_to(struct pm_reader *reader, uint64_t position);
+
+/* Appends bytes of a file. Any number of threads may call it at once. */
+struct pm_error *pm_reader_read_at(const struct pm_reader *reader, uint64_t position, size_t size,
+				   struct pm_buffer *out);
 
 /* Puts the file and the offset before an error from pm_record_error(). Others pass unchanged. */
 struct pm_error *pm_reader_locate(const struct pm_reader *reader, struct pm_error *error);

@@ -26,6 +26,19 @@ void pm_scanner_start(struct pm_scanner *scanner)
 	scanner->facts->samples_without_event = 0;
 }
 
+void pm_scanner_skip_to(struct pm_scanner *scanner, uint64_t position)
+{
+	uint64_t window_end = scanner->window_position + scanner->window.size;
+
+	if (position <= window_end) {
+		scanner->used = position - scanner->window_position;
+		return;
+	}
+	scanner->facts->bytes_read += position - window_end;
+	scanner->window_position = position;
+	scanner->window.size = scanner->used = 0;
+}
+
 struct pm_error *pm_scanner_report(const struct pm_scanner *scanner)
 {
 	return pm_progress(scanner->source->monitor, scanner->facts->bytes_read,
@@ -151,10 +164,10 @@ static struct pm_error *take_record(struct pm_scanner *scanner, const struct pm_
 			record->type == PM_RECORD_TRACING_DATA;
 
 	if (!record->event && pm_scanner_is_new_update(scanner)) {
-		size_t known = scanner->header->events.count + scanner->header->id_count;
+		size_t version = pm_header_version(scanner->header);
 		struct pm_error *error = pm_header_apply_record(scanner->header, record);
 
-		if (known != scanner->header->events.count + scanner->header->id_count)
+		if (version != pm_header_version(scanner->header))
 			pm_framer_init(&scanner->framer, scanner->header, scanner->salvage);
 		PM_TRY(forgive(scanner, error, record->position, record->size));
 		if (absorbed)

@@ -75,6 +75,9 @@ void pm_scanner_start(struct pm_scanner *scanner);
 /* As a stage's next(). Errors carry positions. */
 struct pm_error *pm_scanner_next(struct pm_scanner *scanner, struct pm_batch *batch);
 
+/* Goes to a later record of the same file. Those between need nothing of the scanner. */
+void pm_scanner_skip_to(struct pm_scanner *scanner, uint64_t position);
+
 /* Tells the monitor the progress, and learns whether to stop. */
 struct pm_error *pm_scanner_report(const struct pm_scanner *scanner);
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 
 #define PART_LIMIT 65536
+#define PARTS_KEPT_OPEN 65 /* the header and 64 CPUs */
 #define PATIENCE_MS 200
 #define SPOOL_STEP (256 * PM_KIB)
 
@@ -32,7 +33,6 @@ static struct pm_error *add_first_part(struct pm_source *source, const char *nam
 	if (fstat(fd, &source->status) < 0)
 		return pm_error_system("cannot open '%s'", name);
 	source->is_stream = !S_ISREG(source->status.st_mode);
-	source->parts.items[0].keep_open = true;
 	source->parts.items[0].file_size = source->is_stream ? 0 : source->status.st_size;
 	/* A larger pipe means fewer switches between its writer and us. Any size works. */
 	if (S_ISFIFO(source->status.st_mode))
@@ -98,8 +98,8 @@ static struct pm_error *add_data_file(struct pm_source *source, const char *fold
 				      const char *name)
 {
 	PM_AUTO(pm_buffer_free) struct pm_buffer buffer = {0};
-	PM_AUTO_CLOSE int fd = -1;
 	struct stat status;
+	int fd = -1;
 
 	if (source->parts.count > PART_LIMIT)
 		return pm_error_new(PM_ERROR_UNSUPPORTED,
@@ -108,7 +108,9 @@ static struct pm_error *add_data_file(struct pm_source *source, const char *fold
 	pm_buffer_printf(&buffer, "%s/%s", folder, name);
 	const char *path = pm_buffer_string(&buffer);
 	PM_TRY(pm_file_open_regular(path, &fd, &status));
-	return add_part(source, path, -1, status.st_size);
+	if (source->parts.count >= PARTS_KEPT_OPEN)
+		pm_close(&fd);
+	return add_part(source, path, fd, status.st_size);
 }
 
 struct pm_error *pm_source_add_data_files(struct pm_source *source)
@@ -133,34 +135,29 @@ struct pm_error *pm_source_add_data_files(struct pm_source *source)
 	return error;
 }
 
-struct pm_error *pm_source_descriptor(struct pm_source *source, size_t index, bool keep, int *fd)
+struct pm_error *pm_source_descriptor(struct pm_source *source, size_t index, int *fd)
 {
 	struct pm_source_part *part = &source->parts.items[index];
+	struct stat status;
 
-	if (part->fd < 0) {
-		size_t *place = &source->open_parts[source->next_to_close++ % PM_SOURCE_OPEN_LIMIT];
-		struct stat status;
-
-		if (!source->parts.items[*place].keep_open)
-			pm_close(&source->parts.items[*place].fd);
-		*place = index;
+	if (part->fd < 0)
 		PM_TRY(pm_file_open_regular(part->name, &part->fd, &status));
-	}
-	part->keep_open |= keep;
 	*fd = part->fd;
 	return NULL;
 }
 
-struct pm_error *pm_source_read_at(struct pm_source *source, uint64_t position, size_t size,
+struct pm_error *pm_source_read_at(const struct pm_source *source, uint64_t position, size_t size,
 				   struct pm_buffer *out)
 {
-	size_t part = PM_POSITION_PART(position);
+	const struct pm_source_part *part = &source->parts.items[PM_POSITION_PART(position)];
 	uint8_t *room = pm_buffer_reserve(out, size);
-	int fd;
+	PM_AUTO_CLOSE int passing_fd = -1;
+	struct stat status;
 
 	PM_TRY_ALLOC(room);
-	PM_TRY(pm_source_descriptor(source, part, false, &fd));
-	PM_TRY(pm_file_read_at(fd, source->parts.items[part].name, room, size,
+	if (part->fd < 0)
+		PM_TRY(pm_file_open_regular(part->name, &passing_fd, &status));
+	PM_TRY(pm_file_read_at(part->fd < 0 ? passing_fd : part->fd, part->name, room, size,
 			       PM_POSITION_OFFSET(position)));
 	out->size += size;
 	return NULL;

@@ -11,12 +11,9 @@
 #define PM_POSITION_PART(position) ((size_t)((position) >> PM_POSITION_OFFSET_BITS))
 #define PM_POSITION_OFFSET(position) ((position) & (PM_BIT(PM_POSITION_OFFSET_BITS) - 1))
 
-#define PM_SOURCE_OPEN_LIMIT 64
-
 struct pm_source_part {
 	char *name;
-	int fd; /* -1 while a directory's file is closed to save descriptors */
-	bool keep_open;
+	int fd; /* -1 for a directory's later files, which are opened for each read */
 	uint64_t file_size;
 	/* Where the records are. A stated end is the header's, so no record may cross it. */
 	uint64_t start, end;
@@ -30,8 +27,6 @@ struct pm_source {
 	bool is_directory;
 	bool is_stream; /* it has one part, which can only be read in order */
 	const struct pm_monitor *monitor;
-	size_t open_parts[PM_SOURCE_OPEN_LIMIT]; /* 0 is a free place */
-	size_t next_to_close;
 };
 
 struct pm_error *pm_source_open(struct pm_source *source, const char *path);
@@ -47,11 +42,11 @@ struct pm_error *pm_source_add_data_files(struct pm_source *source);
 /* Turns a stream, whose first bytes were read already, into a temporary file. */
 struct pm_error *pm_source_spool(struct pm_source *source, struct pm_bytes already_read);
 
-/* A descriptor that lasts until the next call on the source or, with `keep`, until it closes. */
-struct pm_error *pm_source_descriptor(struct pm_source *source, size_t part, bool keep, int *fd);
+/* A descriptor that lasts until the source is closed. */
+struct pm_error *pm_source_descriptor(struct pm_source *source, size_t part, int *fd);
 
 /* Appends exactly `size` bytes of a file. */
-struct pm_error *pm_source_read_at(struct pm_source *source, uint64_t position, size_t size,
+struct pm_error *pm_source_read_at(const struct pm_source *source, uint64_t position, size_t size,
 				   struct pm_buffer *out);
 
 /*
