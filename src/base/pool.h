@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* The most threads that a user may ask for. */
+#define PM_THREAD_LIMIT 1024
+
 /* Embed a job in the structure that holds its input, output and error. */
 struct pm_job {
 	/* Runs beside other jobs. `worker` is below pm_pool_threads() and names the thread. */

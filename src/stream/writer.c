@@ -1,7 +1,7 @@
 /* What the writer does for every container. The rest is in writer_file.c and writer_pipe.c. */
 #include <fcntl.h>
-#include <strings.h>
 
+#include "base/user_text.h"
 #include "format/header_records.h"
 #include "stream/writer_internal.h"
 
@@ -11,7 +11,7 @@ struct pm_error *pm_container_parse(const char *text, enum pm_container *contain
 		[PM_CONTAINER_V2] = "v2", [PM_CONTAINER_V3] = "v3", [PM_CONTAINER_PIPE] = "pipe"};
 
 	for (size_t i = PM_CONTAINER_V2; i < PM_COUNT_OF(names); i++) {
-		if (strcasecmp(text, names[i]) == 0) {
+		if (pm_user_word_is(text, names[i])) {
 			*container = i;
 			return NULL;
 		}

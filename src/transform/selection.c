@@ -2,13 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "base/file.h"
 #include "base/user_text.h"
 
-#define BLANKS " \t\r\n"
 #define BILLION UINT64_C(1000000000)
-#define NAME_FILE_PREFIX "file://"
-#define NAME_FILE_SIZE_LIMIT PM_MIB
 #define KERNEL_COMM_LENGTH 15
 
 static int compare_ranges(const void *a, const void *b)
@@ -39,7 +35,7 @@ static bool is_digit(char character)
 /* Each take_ function moves *text past what it accepts, and past blanks before that. */
 static bool take_mark(const char **text, char mark)
 {
-	const char *at = *text + strspn(*text, BLANKS);
+	const char *at = *text + strspn(*text, PM_BLANKS);
 
 	if (*at == mark)
 		*text = at + (mark != '\0');
@@ -48,7 +44,7 @@ static bool take_mark(const char **text, char mark)
 
 static bool take_whole(const char **text, uint64_t most, uint64_t *value)
 {
-	const char *at = *text + strspn(*text, BLANKS);
+	const char *at = *text + strspn(*text, PM_BLANKS);
 
 	if (!is_digit(*at))
 		return false;
@@ -64,7 +60,7 @@ static bool take_whole(const char **text, uint64_t most, uint64_t *value)
 /* A decimal such as 12, 12.5 or .5, in billionths. */
 static bool take_decimal(const char **text, uint64_t *value)
 {
-	const char *at = *text + strspn(*text, BLANKS);
+	const char *at = *text + strspn(*text, PM_BLANKS);
 
 	*value = 0;
 	if (!take_whole(&at, UINT64_MAX / BILLION - 1, value) && (*at != '.' || !is_digit(at[1])))
@@ -91,7 +87,7 @@ static bool take_stop(const char **text, uint64_t *stop)
 
 	if (take_mark(&at, '\0'))
 		return true;
-	return take_decimal(text, stop) && strchr(BLANKS, **text);
+	return take_decimal(text, stop) && strchr(PM_BLANKS, **text);
 }
 
 static struct pm_error *add_seconds(struct pm_number_set *times, const char *text)
@@ -227,7 +223,7 @@ static struct pm_error *add_numbers(struct pm_number_set *set, const char *text,
 	do {
 		struct pm_range range = {0};
 
-		if (!take_item(&at, &range) || !strchr(BLANKS ",", *at))
+		if (!take_item(&at, &range) || !strchr(PM_BLANKS ",", *at))
 			return bad_value(text, advice);
 		PM_TRY_ALLOC(pm_vector_push(&set->ranges, range));
 		take_mark(&at, ',');
@@ -236,66 +232,31 @@ static struct pm_error *add_numbers(struct pm_number_set *set, const char *text,
 	return NULL;
 }
 
-static struct pm_bytes trimmed(struct pm_bytes text)
-{
-	while (text.size && strchr(BLANKS, text.data[0]))
-		text = (struct pm_bytes){text.data + 1, text.size - 1};
-	while (text.size && strchr(BLANKS, text.data[text.size - 1]))
-		text.size--;
-	return text;
-}
-
 /* A task's name may have blanks at its ends, and the kernel cuts a long one: allow each form. */
-static struct pm_error *add_comm(struct pm_interner *comms, struct pm_bytes typed)
+static bool add_comm(struct pm_interner *comms, struct pm_bytes typed)
 {
-	struct pm_bytes name = trimmed(typed);
+	struct pm_bytes name = pm_user_text_trim(typed);
 	struct pm_bytes cut = {name.data, PM_MIN(name.size, KERNEL_COMM_LENGTH)};
 
-	if (name.size)
-		PM_TRY_ALLOC(pm_intern(comms, typed) && pm_intern(comms, name) &&
-			     pm_intern(comms, cut));
-	return NULL;
-}
-
-static struct pm_error *add_comm_file(struct pm_interner *comms, struct pm_bytes path)
-{
-	PM_AUTO_FREE char *name = strndup((const char *)path.data, path.size);
-	PM_AUTO(pm_buffer_free) struct pm_buffer contents = {0};
-	struct pm_cursor lines;
-
-	PM_TRY_ALLOC(name);
-	PM_TRY(pm_file_read_whole(name, NAME_FILE_SIZE_LIMIT, &contents));
-	PM_TRY(pm_user_text_open(name, pm_buffer_view(&contents), &lines));
-	while (pm_cursor_left(&lines))
-		PM_TRY(add_comm(comms, pm_cursor_line(&lines)));
-	return NULL;
+	return pm_intern(comms, typed) && pm_intern(comms, name) && pm_intern(comms, cut);
 }
 
 static struct pm_error *add_comms(struct pm_interner *comms, const char *text)
 {
-	for (const char *at = text; *at; at += *at == ',') {
-		struct pm_bytes item = {(const uint8_t *)at, strcspn(at, ",")};
-		size_t skip = strlen(NAME_FILE_PREFIX);
-
-		at += item.size;
-		PM_TRY(pm_bytes_start_with(item, NAME_FILE_PREFIX)
-			       ? add_comm_file(comms, (struct pm_bytes){item.data + skip,
-									item.size - skip})
-			       : add_comm(comms, item));
-	}
+	PM_TRY(pm_user_names_add(comms, text, add_comm));
 	return comms->atoms.count ? NULL : bad_value(text, "it names no task");
 }
 
 /* A comma between slashes, as in cpu/event=0x3c,umask=0/, is part of the name. */
 static struct pm_error *add_events(struct pm_interner *patterns, const char *text)
 {
-	for (const char *at = text; *at; at += *at == ',') {
+	for (const char *at = text; *at; at += *at != '\0') {
 		const char *start = at;
 
-		for (bool in_terms = false; *at && (in_terms || *at != ','); at++)
+		for (bool in_terms = false; *at && (in_terms || !strchr(",\r\n", *at)); at++)
 			in_terms ^= *at == '/';
 		struct pm_bytes name =
-			trimmed((struct pm_bytes){(const uint8_t *)start, at - start});
+			pm_user_text_trim((struct pm_bytes){(const uint8_t *)start, at - start});
 
 		PM_TRY_ALLOC(!name.size || pm_intern(patterns, name));
 	}
@@ -319,6 +280,9 @@ bool pm_event_name_matches(const char *pattern, const char *name)
 struct pm_error *pm_selection_add(struct pm_selection *selection, enum pm_criterion criterion,
 				  const char *text)
 {
+	/* The blanks before a task's name can be part of it. */
+	if (criterion != PM_BY_COMM)
+		text = pm_user_text_start(text);
 	switch (criterion) {
 	case PM_BY_TIME:
 		return strchr(text, '%') ? add_shares(selection, text)
