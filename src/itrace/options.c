@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/user_text.h"
 #include "format/trace.h"
 
 #define DEFAULT_LETTERS "ibxwpe"
@@ -13,7 +14,7 @@
 
 static void skip_separators(const char **text)
 {
-	*text += strspn(*text, " ,");
+	*text += strspn(*text, "," PM_BLANKS);
 }
 
 /* Leaves *number as it is if no digit follows. */
@@ -136,8 +137,9 @@ static struct pm_error *parse_letter(const char **text, struct pm_itrace_options
 
 struct pm_error *pm_itrace_options_parse(const char *letters, struct pm_itrace_options *options)
 {
-	const char *text = letters && *letters ? letters : DEFAULT_LETTERS;
+	const char *text = pm_user_text_start(letters ? letters : "");
 
+	text = *text ? text : DEFAULT_LETTERS;
 	*options = (struct pm_itrace_options){.period = DEFAULT_PERIOD_NS};
 	for (skip_separators(&text); *text; skip_separators(&text))
 		PM_TRY(parse_letter(&text, options));
