@@ -20,7 +20,22 @@ add_project_arguments(
   language: 'c',
 )
 
-library_sources = files(run_command('find', 'src', '-name', '*.c', check: true).stdout().split())
+# C files are found by name. A build fails if that list has changed, since it would be stale.
+list_sources = find_program('scripts/list-sources')
+source_list = configure_file(output: 'sources', command: list_sources, capture: true)
+sources_are_current = custom_target(
+  output: 'sources-are-current',
+  command: [list_sources, source_list],
+  capture: true,
+  build_always_stale: true,
+)
+sources = {'src': [], 'cli': [], 'tests': []}
+foreach path : run_command(list_sources, check: true).stdout().split()
+  folder = path.split('/')[0]
+  sources += {folder: sources[folder] + [path]}
+endforeach
+
+library_sources = files(sources['src'])
 library_dependencies = [dependency('threads'), dependency('libzstd')]
 includes = include_directories('src', 'include')
 
@@ -43,8 +58,13 @@ perfmill_internals = declare_dependency(
   dependencies: library_dependencies,
 )
 
-cli_sources = files(run_command('find', 'cli', '-name', '*.c', check: true).stdout().split())
-perfmill = executable('perfmill', cli_sources, dependencies: perfmill_internals, install: true)
+perfmill = executable(
+  'perfmill',
+  sources['cli'],
+  dependencies: perfmill_internals,
+  link_depends: sources_are_current,
+  install: true,
+)
 
 subdir('packaging')
 subdir('tests')

@@ -1,8 +1,8 @@
 # C tests are found by name: unit/test_*.c use cmocka, and fuzz/fuzz_*.c are libFuzzer targets.
-test_sources = run_command('find', meson.current_source_dir(), '-name', '*.c', '-printf', '%P\n', check: true).stdout().split()
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach source : test_sources
+foreach path : sources['tests']
+  source = path.split('tests/')[1]
   name = fs.stem(source)
   if source.startswith('unit/test_')
     unit = executable(name, source, dependencies: [perfmill_internals, cmocka], build_by_default: false)
