@@ -42,7 +42,13 @@ import('pkgconfig').generate(
 )
 
 documents = get_option('datadir') / 'doc/perfmill'
-install_data('../LICENSE', install_dir: documents, rename: 'copyright')
+configure_file(
+  input: ['../LICENSE', 'copyright'],
+  output: 'copyright',
+  command: ['cat', '@INPUT@'],
+  capture: true,
+  install_dir: documents,
+)
 install_subdir('../docs', install_dir: documents)
 install_subdir('../examples', install_dir: documents)
 install_data('../README.md', '../CHANGELOG.md', install_dir: documents)

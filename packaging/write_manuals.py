@@ -3,13 +3,14 @@
 import itertools
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import completions
+import library_manual
 from help_text import Help, read_all
+from scdoc import escape, literal, render
 
 FILES_AND_ALIASES = """
 # FILES
@@ -25,16 +26,11 @@ _PREFIX/share/doc/perfmill_
 """
 
 
-def escape(text: str) -> str:
-    """Makes one line plain text for scdoc."""
-    return re.sub(r"""^[^\w\\"']|^\d+(?=\.)|[\\*_+]""", r"\\\g<0>", text)
-
-
 def prose(lines: list[str]) -> Iterator[str]:
     """Indented lines, such as examples, keep their form."""
     for is_indented, block in itertools.groupby(lines, lambda line: line.startswith(" ")):
         if is_indented:
-            yield from ["", "```", *(line.replace("\\", "\\\\") for line in block), "```", ""]
+            yield literal(block)
             continue
         for line in block:
             is_heading = re.fullmatch(r"\w+( \w+)?:", line)
@@ -62,7 +58,8 @@ def manual(page: Help, commands: list[Help]) -> Iterator[str]:
         yield "\n# NOTES"
     yield from ["", *prose(page.closing)]
     yield "" if page.name else FILES_AND_ALIASES
-    yield from ["", "# SEE ALSO", "", "*perfmill*(1), *perf*(1)" if page.name else "*perf*(1)"]
+    yield from ["", "# SEE ALSO", "", "*perfmill*(1), *perf*(1)" if page.name else
+                "*libperfmill*(3), *perf*(1)"]
 
 
 def install(path: Path, text: str) -> None:
@@ -75,9 +72,10 @@ def main(program_folder: str, data_folder: str) -> None:
     share = prefix / data_folder
     program, *commands = read_all(str(prefix / program_folder / "perfmill"))
     for page in [program, *commands]:
-        source = "\n".join(manual(page, commands)) + "\n"
-        install(share / f"man/man1/{title(page)}.1",
-                subprocess.check_output("scdoc", input=source, encoding="utf-8"))
+        install(share / f"man/man1/{title(page)}.1", render(manual(page, commands)))
+    install(share / "man/man3/libperfmill.3", render(library_manual.manual()))
+    for function in library_manual.functions():
+        install(share / f"man/man3/{function}.3", ".so man3/libperfmill.3\n")
     install(share / "bash-completion/completions/perfmill", completions.bash(program, commands))
     install(share / "zsh/site-functions/_perfmill", completions.zsh(commands))
     install(share / "fish/vendor_completions.d/perfmill.fish", completions.fish(commands))

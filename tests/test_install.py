@@ -71,6 +71,8 @@ def check_manuals(tool, prefix):
     assert {"convert", "inject"} < set(commands) < set(bash(""))
     assert bash("data", "convert", "--to-c") == ["--to-ctf"]
     tool("zsh")("-n", zsh)
+    library = man("perfmill_reader_next")
+    assert "PERFMILL_READ_STACKS" in library and "perfmill_writer_close(struct" in library
     overview = man("perfmill")
     for name in commands:
         options = re.findall(r"^ {2,6}(?:-., )?--([\w-]+)", perfmill(name, "--help").stdout, re.M)
@@ -119,6 +121,10 @@ def check_package(tool, package, root):
     for line in tool("dpkg-deb")("--contents", package).lines:
         assert re.match(r"(.rw.r-.r-.|lrwxrwxrwx) root/root ", line), line
     depends = tool("dpkg-deb")("--field", package, "Depends").stdout
+    assert tool("dpkg-deb")("--field", package, "Maintainer").lines == ["Builder <b@example.org>"]
+    assert "elfutils (= " in tool("dpkg-deb")("--field", package, "Built-Using").stdout
+    notices = (root / "usr/share/doc/perfmill/copyright").read_text()
+    assert all(f"The notice of lib{name}-dev" in notices for name in ("dw", "iberty", "deflate"))
     assert "libarchive" in depends and "libzydis" in depends
     dynamic = tool("readelf")("-d", root / "usr/bin/perfmill").stdout
     for library in re.findall(r"NEEDED.*\[(lib.*)\]", dynamic):
@@ -131,7 +137,8 @@ def test_prefix_and_package(tool, tmp_path):
         pytest.skip("the plain build's run covers it")
     source, prefix, root = tmp_path / "clone", tmp_path / "my prefix", tmp_path / "root"
     clone(tool, source)
-    outer_make = dict.fromkeys(("MAKEFLAGS", "MAKELEVEL", "DESTDIR"), "") | {"BUILD": "build"}
+    outer_make = dict.fromkeys(("MAKEFLAGS", "MAKELEVEL", "DESTDIR"), "") | {
+        "BUILD": "build", "DEBFULLNAME": "Builder", "DEBEMAIL": "b@example.org"}
     tool("make")("-C", source, "deb", "install", f"PREFIX={prefix}", env=outer_make, timeout=1800)
     package, = source.glob("build/*.deb")
     package = package.rename(tmp_path / package.name)
