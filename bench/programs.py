@@ -1,9 +1,13 @@
-"""Recordings of real programs, each long enough to keep the faster perf busy for three seconds."""
+"""The inputs that need real symbols."""
 
+import random
 import shlex
 from collections.abc import Callable
 
-from harness.inputs import Input, program, recorded, source_file
+from harness import derive
+from harness.inputs import Input, compiled, generated, program, recorded, source_file
+from support import Recording
+from support.binaries import Binary
 
 
 def _sampled(name: str, hertz: int, call_graph: str, command: Callable[[], str]) -> Input:
@@ -13,6 +17,10 @@ def _sampled(name: str, hertz: int, call_graph: str, command: Callable[[], str])
 
 def _shell(script: str) -> str:
     return f"sh -c {shlex.quote(script)}"
+
+
+_TOOLS = {"small": _shell("ls -l /usr/include | sort -k5 | xz -1 | wc -c"),
+          "large": f"{source_file('bench/tools.sh')} 250"}
 
 
 def _templates(rounds: int) -> Callable[[], str]:
@@ -40,6 +48,59 @@ def _node() -> str:
     return ("node --perf-basic-prof --logfile=/dev/null --no-logfile-per-isolate "
             f"{source_file('bench/parse.js')} 10")
 
+
+def tools(size: str, kind: str) -> Input:
+    """Many everyday programs, with timer samples and tracepoints that all have call chains."""
+    name = f"tools-{size}-{kind}"
+    if kind == "big-endian":
+        return generated(name, lambda: derive.in_other_byte_order(tools(size, "file").path), kind,
+                         size)
+    return recorded(name, f"-m 1024 -g {derive.RECORD_OPTIONS} -e cpu-clock/period=50000/ "
+                    f"-e sched:sched_switch -e raw_syscalls:sys_enter -- {_TOOLS[size]}",
+                    kind, size)
+
+
+def tools_dwarf(size: str, kind: str) -> Input | None:
+    """The same programs, with timer samples of their stack memory."""
+    if kind == "big-endian":
+        return None  # Such stacks would need binaries of that byte order.
+    return recorded(f"tools-dwarf-{size}-{kind}", "-m 4096 -e cpu-clock -c 400000 --call-graph "
+                    f"dwarf -- {_TOOLS[size]}", kind, size)
+
+
+def _branch_stacks(samples: int, big_endian: bool) -> Recording:
+    """Samples of 32 branches, drawn from 5,000."""
+    binary = Binary(compiled("bench/workload.c"))
+    [(_, address, size)] = binary.segments
+    code = range(binary.base + address, binary.base + address + size - 16)
+    recording = binary.map_into(Recording(
+        "event cycles sample=identifier,ip,tid,period,branch_stack branch_type=any,user",
+        big_endian=big_endian))
+    chance = random.Random(1)
+    places = chance.choices(code, k=5000)
+    path = [f"{start + 16}/{target}" for start, target in zip(places, places[1:])][::-1]
+    first = len(recording.chunks)
+    for start in chance.choices(range(len(path) - 32), k=min(samples, 5000)):
+        recording.sample(ip=places[start], branch_stack=path[start:start + 32])
+    recording.chunks += recording.chunks[first:] * (samples // 5000 - 1)
+    return recording
+
+
+def branch_stacks(size: str, kind: str) -> Input:
+    """Generated, since few virtual machines can record them."""
+    samples = {"small": 400, "large": 60_000}[size]
+    return generated(f"branches-{size}-{kind}",
+                     lambda: _branch_stacks(samples, kind == "big-endian"), kind, size)
+
+
+def many_cpus(kind: str) -> Input:
+    """About 120 MB of call chains from 64 busy CPUs."""
+    source = recorded("recursion-with-cpu", lambda: f"-m 1024 -g {derive.RECORD_OPTIONS} "
+                      f"-e cpu-clock -c 20000 -- {_recursion(20000)()}")
+    return generated(f"64-cpus-{kind}", lambda: derive.on_many_cpus(source.path, 64, 5), kind)
+
+
+# Each of these keeps the faster perf busy for three seconds, or is ten times as long.
 
 # A large C++ program: some 200 MB of shared libraries.
 CLANG_DWARF = _sampled("clang-dwarf", 16000, "dwarf", _clang)

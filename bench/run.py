@@ -1,39 +1,44 @@
-"""Runs the cases in bench/cases and prints one Markdown table. `make bench` calls it."""
+"""Runs the cases in bench/cases and prints the results as Markdown. `make bench` calls it."""
 
 import argparse
 import importlib
 import os
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import WORK, Case, table
+from harness import PERFMILL, WORK, Case, table
+from harness.case import Timings
 from harness.measure import measure
+from harness.table import Result
 
 
-def selected_cases(words: list[str]) -> Iterator[Case]:
+def named_cases() -> Iterator[tuple[str, Case]]:
     for path in sorted(Path(__file__).parent.glob("cases/*.py")):
         for case in importlib.import_module(f"cases.{path.stem}").cases():
-            if all(word in f"{path.stem}: {case.title}" for word in words):
-                yield case
+            yield f"{path.stem}: {case.title}", case
 
 
-def run(case: Case, with_peers: bool, explain: bool) -> list[bool | None]:
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def run(case: Case, with_peers: bool, explain: bool) -> Result:
     try:
         case.input.path
     except (subprocess.CalledProcessError, OSError) as error:
-        print(f"{case.title}: {error}", file=sys.stderr)
-        print(table.failure_row(case, "the input cannot be made here"), flush=True)
-        return [None]
+        note(f"{case.title}: {error}")
+        return Result(case, Timings(), "no input")
     timings = measure(case, with_peers)
     for name, reason in timings.absent.items():
-        print(f"{case.title}: {name}: {reason}", file=sys.stderr)
-    print(table.row(case, timings), flush=True)
+        note(f"{case.title}: {name}: {reason}")
+    if "perfmill" not in timings.of:
+        return Result(case, timings, "perfmill fails")
+    note(f"{case.title}: {table.duration(timings.own.seconds)}")
     if explain and timings.serial:
-        print(timings.serial.explain(), file=sys.stderr)
-    return table.verdicts(case, timings)
+        note(timings.serial.explain())
+    return Result(case, timings)
 
 
 def main() -> None:
@@ -41,19 +46,27 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names have all these words")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     parser.add_argument("--no-peers", action="store_true", help="time only perfmill and the limit")
+    parser.add_argument("--rows", action="store_true", help="give the grid's cases a row each")
     parser.add_argument("--explain", action="store_true", help="show where the serial time goes")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     (WORK / "home").mkdir(parents=True, exist_ok=True)
     os.environ.update(HOME=str(WORK / "home"), DEBUGINFOD_URLS="", PERF_CONFIG_NOSYSTEM="1")
-    if not (cases := list(selected_cases(args.words))):
+    cases = [(name, case) for name, case in named_cases()
+             if all(word in name for word in args.words)]
+    if not cases:
         parser.error("no case has such a name")
     if args.list:
-        print("\n".join(case.title for case in cases))
+        print("\n".join(name for name, _ in cases))
         return
-    print(table.HEADING)
-    counts = Counter(verdict for case in cases
-                     for verdict in run(case, not args.no_peers, args.explain))
-    print(f"\nTargets: {counts[True]} met, {counts[False]} missed, {counts[None]} not measured.")
+    results = [run(case, not args.no_peers, args.explain) for _, case in cases]
+    text = table.document(results, with_grid=not args.rows)
+    print(text, end="")
+    # A quick look at a few cases does not replace the results of a whole run.
+    saved = PERFMILL.parent / ("bench-part.md" if args.words or args.no_peers else "bench.md")
+    saved.write_text(text, encoding="utf-8")
+    note(f"Saved in {saved}.")
+    if any(result.failure for result in results):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from harness import (CALLCHAINS, CAT, SCHEDULER, SYSCALLS, Case, faster_than, generated, memory_mib,
-                     serial_under, within)
-from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES
+from harness import (CALLCHAINS, CAT, SCHEDULER, SYSCALLS, Case, faster_than, generated,
+                     grows_at_most, memory_mib, serial_under, within)
+from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES, TEMPLATES_TENFOLD
 from support import Recording
 
 TABLES = "report --stdio --no-inline -i {input}"
@@ -36,20 +36,19 @@ def many_forks(count: int) -> Recording:
 
 
 def cases() -> Iterator[Case]:
-    for source in (SYSCALLS.input("small"), SYSCALLS.input("large"), SCHEDULER.input("large"),
-                   CALLCHAINS.input("large"), SYSCALLS.input("medium", "pipe")):
+    for workload in (SYSCALLS, SCHEDULER, CALLCHAINS):
         for option in ("--stats", "--tasks"):
             command = f"report {option} -i {{input}}"
-            yield Case(option[2:], source, command, limit=CAT,
-                       perf=None if source.kind == "pipe" else command,
-                       targets=[within(1.5, CAT, plus_ms=5), memory_mib(64)])
-    # Each at two sizes, to show that time and memory grow in proportion.
+            yield Case(f"report {option}", workload.input("large"), command, perf=command,
+                       limit=CAT, targets=[within(1.5, CAT, plus_ms=5), memory_mib(64)])
     hits = "buildid-list -H -i {input}"
     for build, count, command in ((many_tasks, 10**6, "report --tasks -i {input}"),
                                   (many_maps, 10**5, hits), (many_forks, 10**5, hits)):
-        for size in (count // 10, count):
-            name = f"{size}-{build.__name__.removeprefix('many_')}"
-            yield Case("scaling", generated(name, partial(build, size)), command, limit=CAT)
+        tenth, whole = (generated(f"{size}-{build.__name__.removeprefix('many_')}",
+                                  partial(build, size)) for size in (count // 10, count))
+        yield Case("scaling", whole, command, limit=None, tenth=tenth, targets=grows_at_most(15))
     for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
                    targets=[faster_than("faster perf", 20), serial_under(10)])
+    yield Case("report --no-inline", TEMPLATES_TENFOLD, TABLES, limit=None, tenth=TEMPLATES,
+               targets=[memory_mib(100)])

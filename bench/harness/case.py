@@ -1,4 +1,4 @@
-"""A benchmark case and the targets that it can have."""
+"""A benchmark case, and what is measured of it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,9 @@ from .serial import SerialShare
 
 CP = "cp"
 CAT = "cat"
+UNPACKING = {CP: "zstd -d", CAT: "zstd -dc"}  # what each is allowed besides, if input is compressed
+TENTH = "a tenth"
+SERIAL = "serial"
 
 
 @dataclass
@@ -21,10 +24,14 @@ class Timing:
 
 @dataclass
 class Timings:
-    """By name: "perfmill", the peers, the limit and "zstd -d". `absent` says why one is not."""
+    """By name: "perfmill", the peers and the limits. `absent` says why one is not."""
     of: dict[str, Timing] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
     serial: SerialShare | None = None
+
+    @property
+    def own(self) -> Timing:
+        return self.of["perfmill"]
 
     def seconds(self, name: str) -> float | None:
         names = ("perf", "newest perf") if name == "faster perf" else (name,)
@@ -34,15 +41,17 @@ class Timings:
 @dataclass(frozen=True)
 class Target:
     label: str
-    is_met: Callable[[Timing, Timings], bool | None]  # None if its peer did not run
-    needs_serial: bool = False
+    # What perfmill takes over what it may take, so above 1 is a miss. None if that is not known.
+    excess: Callable[[Timings], float | None]
+    needs: str = ""  # a limit or SERIAL, which is then measured
 
 
 @dataclass
 class Case:
     """
     A command is split like a shell's, and is not run by one. `perfmill`, `perf` and `newest_perf`
-    are arguments, and a peer is a whole command. They can name {input}, {output} and {perfmill}.
+    are arguments, and a peer is a whole command. They can name {input}, {output}, {perfmill} and
+    {path}, which is where the input is stored even if it is piped.
     """
     name: str
     input: Input
@@ -55,39 +64,14 @@ class Case:
     stdout: str = "null"  # or "pipe", which is read and discarded, or "file"
     program: Path = PERFMILL  # what takes the `perfmill` arguments
     shows_serial: bool = False  # also without a target for it
+    tenth: Input | None = None  # the same command on this input is the peer TENTH
+    in_grid: bool = False
+    without_perf: str = ""  # why no perf is timed, for the grid
 
     @property
     def title(self) -> str:
         return f"{self.name} {self.input.name}"
 
-
-def faster_than(peer: str, factor: float) -> Target:
-    """`peer` is "perf", "newest perf", "faster perf" or a key of the case's peers."""
-    def is_met(own: Timing, timings: Timings) -> bool | None:
-        other = timings.seconds(peer)
-        return None if other is None else own.seconds * factor <= other
-
-    return Target(f"{factor:g}× {peer}", is_met)
-
-
-def within(factor: float, peer: str, plus_ms: float = 0) -> Target:
-    """For CP and CAT, a compressed input is also allowed the time of `zstd -d`."""
-    def is_met(own: Timing, timings: Timings) -> bool | None:
-        other = timings.seconds(peer)
-        unpacking = (timings.seconds("zstd -d") or 0) if peer in (CP, CAT) else 0
-        return None if other is None else own.seconds <= factor * other + unpacking + plus_ms / 1e3
-
-    return Target(f"≤ {factor:g}× {peer}" + (f" + {plus_ms:g} ms" if plus_ms else ""), is_met)
-
-
-def under_ms(limit: float) -> Target:
-    return Target(f"< {limit:g} ms", lambda own, _: own.seconds * 1e3 < limit)
-
-
-def memory_mib(limit: float) -> Target:
-    return Target(f"≤ {limit:g} MiB", lambda own, _: own.peak_mib <= limit)
-
-
-def serial_under(percent: float) -> Target:
-    return Target(f"< {percent:g}% serial", lambda _, timings: timings.serial and
-                  timings.serial.percent < percent, needs_serial=True)
+    def needs(self, measure: str) -> bool:
+        return (measure == self.limit or (measure == SERIAL and self.shows_serial)
+                or any(target.needs == measure for target in self.targets))

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import struct
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,12 +93,12 @@ def _repack(source: Path, target: Path) -> None:
             offset += size
 
 
-def recorded(name: str, arguments: str | Callable[[], str], kind: str = "file", size: str = "",
-             perf: str | Path = "perf") -> Input:
+def recorded(name: str, arguments: str | Callable[[], str], kind: str = "file",
+             size: str = "") -> Input:
     """`arguments` follow `perf record`. Give a function if they need something built first."""
     def make(path: Path) -> None:
         words = shlex.split(arguments if isinstance(arguments, str) else arguments())
-        command = [str(perf), "record", "-q", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
+        command = ["perf", "record", "-q", "--no-bpf-event", *_RECORD_OPTIONS[kind], "-o"]
         if kind == "pipe":
             with open(path, "wb") as output:
                 subprocess.run([*command, "-", *words], stdout=output, cwd=WORK, check=True)
@@ -118,49 +118,19 @@ def generated(name: str, build: Callable[[], Recording], kind: str = "file",
 
 @dataclass(frozen=True)
 class Workload:
-    """A mode of workload.c. The sizes are small (0.3 MB), medium (30 MB), large and huge (2 GB)."""
+    """A mode of workload.c."""
     name: str
     options: str
     steps_per_mb: int
-    model: str  # the builder's text for a like event
-    model_sample: dict[str, object]
 
-    def input(self, size: str = "medium", kind: str = "file") -> Input:
-        name = f"{self.name}-{size}-{kind}"
+    def input(self, size: str) -> Input:
         megabytes = {"small": 0.3, "medium": 30, "large": 150, "long": 320, "huge": 2200}[size]
-        if kind == "big-endian":
-            return generated(name, lambda: self._big_endian(int(megabytes * 1e6)), kind, size)
         steps = int(megabytes * self.steps_per_mb)
-        return recorded(name, lambda: f"-m 1024 {self.options} -- "
-                        f"{program('bench/workload.c')} {self.name} {steps}", kind, size)
-
-    def _big_endian(self, size: int) -> Recording:
-        recording = Recording(self.model, big_endian=True)
-        recording.add("comm name=workload\nmmap2 start=0x400000 len=0x100000 file=/workload")
-        written = start = 0
-        while written < size:
-            start += 10**7
-            for cpu in range(2):
-                recording.bulk("sample", 1000, cpu=cpu, ip=range(0x401000, 0x500000, 16),
-                               time=range(start + cpu, start + 10**7, 997), **self.model_sample)
-                written += len(recording.chunks[-1].data)
-            recording.round()
-        return recording
+        return recorded(f"{self.name}-{size}-file", lambda: f"-m 1024 {self.options} -- "
+                        f"{program('bench/workload.c')} {self.name} {steps}", size=size)
 
 
-SYSCALLS = Workload(
-    "syscalls", "-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit", 4800,
-    """tracepoint raw_syscalls:sys_enter fields="long id; unsigned long args[6]" """
-    """print='"NR %ld (%lx)", REC->id, REC->args[0]'""", {".id": 110, ".args": "1,2,3,4,5,6"})
+SYSCALLS = Workload("syscalls", "-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit", 4800)
 SCHEDULER = Workload(
-    "scheduler", "-e sched:sched_switch -e sched:sched_waking -e sched:sched_stat_runtime", 1900,
-    """tracepoint sched:sched_waking fields="char comm[16]; pid_t pid; int prio" """
-    """print='"comm=%s pid=%d", REC->comm, REC->pid'""", {".comm": "workload", ".pid": 101})
-CALLCHAINS = Workload(
-    "callchains", "-e cpu-clock -c 50000 -g", 2500, "event cpu-clock sample=+callchain",
-    {"callchain": ["user", *range(0x401000, 0x402000, 0x80)]})
-
-
-def every_kind(workload: Workload, sizes: Iterable[str] = ("small", "medium")) -> list[Input]:
-    """The workload as a file, a pipe, compressed, a directory and in the other byte order."""
-    return [workload.input(size, kind) for size in sizes for kind in KINDS]
+    "scheduler", "-e sched:sched_switch -e sched:sched_waking -e sched:sched_stat_runtime", 1900)
+CALLCHAINS = Workload("callchains", "-e cpu-clock -c 50000 -g", 2500)

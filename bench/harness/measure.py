@@ -11,41 +11,61 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import serial
-from .case import CAT, CP, Case, Timing, Timings
-from .inputs import remove
+from .case import CAT, CP, SERIAL, TENTH, UNPACKING, Case, Timing, Timings
+from .inputs import Input, remove
 from .places import NEWEST_PERF, PERFMILL, WORK
 
+_MIN_RUNS = 3  # of perfmill and of the limits
 _MAX_RUNS = 15
-_SECONDS_PER_COMMAND = 1.5
+_SECONDS_PER_COMMAND = 1.0
+_SECONDS_PER_GRID_COMMAND = 0.25
+_LIMITS = (CP, CAT, *UNPACKING.values())
+
+# Peers that were too slow to repeat, for later cases that compare with the same command.
+_slow_peers: dict[tuple[str, ...], Timing] = {}
 
 
 class CommandFailed(Exception):
     pass
 
 
-def _commands(case: Case, output: Path, with_peers: bool) -> dict[str, list[str]]:
-    source = case.input
-    is_piped = source.kind == "pipe"
+def _words(template: str, source: Input, output: Path) -> list[str]:
+    values = {"{input}": "-" if source.kind == "pipe" else source.path, "{path}": source.path,
+              "{output}": output, "{perfmill}": PERFMILL}
+    words = shlex.split(template)
+    for placeholder, value in values.items():
+        words = [word.replace(placeholder, str(value)) for word in words]
+    return words
 
-    def words(template: str) -> list[str]:
-        return [word.replace("{input}", "-" if is_piped else str(source.path))
-                .replace("{output}", str(output)).replace("{perfmill}", str(PERFMILL))
-                for word in shlex.split(template)]
 
-    commands = {"perfmill": [str(case.program), *words(case.perfmill)]}
-    if case.limit == CP:
+def _own_command(case: Case, source: Input, output: Path) -> list[str]:
+    return [str(case.program), *_words(case.perfmill, source, output)]
+
+
+def _limit_commands(case: Case, output: Path) -> dict[str, list[str]]:
+    source, commands = case.input, {}
+    if case.needs(CP):
         commands[CP] = ["cp", "-r", "--reflink=never", str(source.path), str(output)]
-    elif case.limit == CAT:
-        commands[CAT] = ["cat", *([] if is_piped else map(str, source.files))]
-    if case.limit and source.kind == "zstd":
-        target = ["-o", str(output)] if case.limit == CP else ["-c"]
-        commands["zstd -d"] = ["zstd", "-qd", "--no-sparse", str(source.zstd_path), *target]
+    if case.needs(CAT):
+        commands[CAT] = ["cat", *([] if source.kind == "pipe" else map(str, source.files))]
+    for limit in list(commands) if source.kind == "zstd" else ():
+        target = ["-o", str(output)] if limit == CP else ["-c"]
+        commands[UNPACKING[limit]] = ["zstd", "-qd", "--no-sparse", str(source.zstd_path), *target]
+    return commands
+
+
+def _commands(case: Case, output: Path, with_peers: bool) -> dict[str, list[str]]:
+    commands = {"perfmill": _own_command(case, case.input, output), **_limit_commands(case, output)}
+    if case.tenth:
+        commands[TENTH] = _own_command(case, case.tenth, output)
     if with_peers:
         if case.perf:
-            commands["perf"] = ["perf", *words(case.perf)]
+            commands["perf"] = ["perf", *_words(case.perf, case.input, output)]
         if case.newest_perf:
-            commands["newest perf"] = [str(NEWEST_PERF), *words(case.newest_perf)]
-        commands |= {name: words(command) for name, command in case.peers.items()}
+            commands["newest perf"] = [str(NEWEST_PERF),
+                                       *_words(case.newest_perf, case.input, output)]
+        commands |= {name: _words(command, case.input, output)
+                     for name, command in case.peers.items()}
     return commands
 
 
@@ -53,18 +73,17 @@ def _run(case: Case, name: str, command: list[str], scratch: Path) -> tuple[floa
     """Gives the wall time and the CPU time."""
     for leftover in scratch.iterdir():
         remove(leftover)
-    stdout = "null" if name in (CP, CAT, "zstd -d") else case.stdout
+    stdout = "null" if name in _LIMITS else case.stdout
     with ExitStack() as stack:
         errors = stack.enter_context(open(scratch / "stderr", "w+", errors="replace"))
         sink_path = scratch / "stdout" if stdout == "file" else Path(os.devnull)
         sink = stack.enter_context(open(sink_path, "w"))
         if stdout == "pipe":
             drain = stack.enter_context(subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=sink))
+        feeder = ["cat", str(case.input.path)] if case.input.kind == "pipe" and name != CP else None
         start = time.perf_counter()
-        feed = None
-        if case.input.kind == "pipe" and name != CP:
-            feed = stack.enter_context(
-                subprocess.Popen(["cat", case.input.path], stdout=subprocess.PIPE)).stdout
+        feed = feeder and stack.enter_context(
+            subprocess.Popen(feeder, stdout=subprocess.PIPE)).stdout
         process = subprocess.Popen(command, stdin=feed or subprocess.DEVNULL, cwd=scratch,
                                    stdout=drain.stdin if stdout == "pipe" else sink, stderr=errors)
         _, process.returncode, usage = os.wait4(process.pid, 0)
@@ -75,11 +94,48 @@ def _run(case: Case, name: str, command: list[str], scratch: Path) -> tuple[floa
     return seconds, usage.ru_utime + usage.ru_stime
 
 
+def _first_run(case: Case, name: str, command: list[str], scratch: Path) -> Timing:
+    """The peak that wait4 gives would include this interpreter's, from before the exec."""
+    report = scratch.parent / "peak"
+    times = _run(case, name, ["/usr/bin/time", "-f%M", "-o", str(report), *command], scratch)
+    return Timing(*times, int(report.read_text()) / 1024)
+
+
+def _time_commands(case: Case, commands: dict[str, list[str]], scratch: Path) -> Timings:
+    """Takes each command's best time. They run in turns, so that noise falls on all alike."""
+    timings = Timings()
+    budget = _SECONDS_PER_GRID_COMMAND if case.in_grid else _SECONDS_PER_COMMAND
+    for name, command in commands.items():
+        is_peer = name not in ("perfmill", TENTH, *_LIMITS)
+        key = (case.input.name, case.stdout, *(word.replace(str(scratch), "") for word in command))
+        if not shutil.which(command[0]):
+            timings.absent[name] = "not installed"
+            continue
+        try:
+            timing = (is_peer and _slow_peers.get(key)) or _first_run(case, name, command, scratch)
+        except CommandFailed as failure:
+            timings.absent[name] = f"fails\n{failure}"
+            continue
+        timings.of[name] = timing
+        if is_peer and 2 * timing.seconds >= _SECONDS_PER_COMMAND:
+            _slow_peers[key] = timing
+    spent = {name: timing.seconds for name, timing in timings.of.items()}
+    for runs in range(1, _MAX_RUNS):
+        for name, best in timings.of.items():
+            needs_more = runs < _MIN_RUNS and name in ("perfmill", TENTH, *_LIMITS)
+            if needs_more or spent[name] + best.seconds < budget:
+                seconds, cpu_seconds = _run(case, name, commands[name], scratch)
+                best.seconds = min(best.seconds, seconds)
+                best.cpu_seconds = min(best.cpu_seconds, cpu_seconds)
+                spent[name] += seconds
+    return timings
+
+
 def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
     serial.check_markers()
     share, profile = serial.SerialShare(), scratch / "profile"
     command = [*serial.record_command(profile, cpu_seconds),
-               *_commands(case, Path(os.devnull), False)["perfmill"], "-j1"]
+               *_own_command(case, case.input, Path(os.devnull)), "-j1"]
     for _ in range(_MAX_RUNS):
         _run(replace(case, stdout="null"), "perfmill", command, scratch)
         share.add(profile)
@@ -91,37 +147,15 @@ def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.Seria
 
 
 def measure(case: Case, with_peers: bool) -> Timings:
-    """Takes each command's best time. They run in turns, so that noise falls on all alike."""
-    timings = Timings()
-    spent: dict[str, float] = {}
+    # This brings the input into the page cache.
+    subprocess.run(["cat", *case.input.files], stdout=subprocess.DEVNULL, check=True)
     with tempfile.TemporaryDirectory(dir=WORK) as directory:
-        scratch, report = Path(directory, "run"), Path(directory, "peak")
+        scratch = Path(directory, "run")
         scratch.mkdir()
-        commands = _commands(case, scratch / "output", with_peers)
-        for name, command in commands.items():
-            if not shutil.which(command[0]):
-                timings.absent[name] = "not installed"
-                continue
+        timings = _time_commands(case, _commands(case, scratch / "output", with_peers), scratch)
+        if "perfmill" in timings.of and case.needs(SERIAL):
             try:
-                wrapped = ["/usr/bin/time", "-f%M", "-o", str(report), *command]
-                seconds, cpu_seconds = _run(case, name, wrapped, scratch)
+                timings.serial = _serial_share(case, scratch, timings.own.cpu_seconds)
             except CommandFailed as failure:
-                timings.absent[name] = f"fails\n{failure}"
-                continue
-            timings.of[name] = Timing(seconds, cpu_seconds, int(report.read_text()) / 1024)
-            spent[name] = seconds
-        for turn in range(1, _MAX_RUNS):
-            for name, best in timings.of.items():
-                needs_more = turn < 3 and name in ("perfmill", case.limit) and best.seconds < 15
-                if needs_more or spent[name] + best.seconds < _SECONDS_PER_COMMAND:
-                    seconds, cpu_seconds = _run(case, name, commands[name], scratch)
-                    best.seconds = min(best.seconds, seconds)
-                    best.cpu_seconds = min(best.cpu_seconds, cpu_seconds)
-                    spent[name] += seconds
-        if "perfmill" in timings.of and (case.shows_serial or any(
-                target.needs_serial for target in case.targets)):
-            try:
-                timings.serial = _serial_share(case, scratch, timings.of["perfmill"].cpu_seconds)
-            except CommandFailed as failure:
-                timings.absent["serial"] = f"fails\n{failure}"
+                timings.absent[SERIAL] = f"fails\n{failure}"
     return timings
