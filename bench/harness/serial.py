@@ -27,13 +27,13 @@ CUT = "stack cut short"
 _POOL, _PIPELINE = "src/base/pool.c", "src/pipeline/pipeline.c"
 _MARKERS = {
     (_POOL, "run_one"): PARALLEL,
+    (_PIPELINE, "prepare"): PARALLEL,
     (_PIPELINE, "process"): PARALLEL,
     (_PIPELINE, "pull"): "pull",
     (_PIPELINE, "commit"): "commit",
     (_PIPELINE, "take_turn"): "taking turns",
+    ("src/stream/slices.c", "plan_slice"): "planning slices",
 }
-if "prepare(struct" in (ROOT / _PIPELINE).read_text():
-    _MARKERS[_PIPELINE, "prepare"] = PARALLEL
 _LOCK = "PM_LOCKED("  # holds a lock to the end of the scope
 _FRAME = re.compile(r"^\t *[0-9a-f]+ (.*)\n(?:  (\S.*):(\d+).*\n)?", re.MULTILINE)
 
