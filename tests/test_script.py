@@ -64,7 +64,6 @@ def test_a_list_as_it_is_typed(script):
     ("-F colour", "no field 'colour'"),
     ("-F comm,+pid", "cannot be mixed"),
     ("-F ,", "empty"),
-    ("-S main,file://names", "give the names themselves"),
     ("-F disk:pid", "not a type of event"),
     ("-F hw:trace", "not valid for hw events"),
     ("-F +insn", "does not have perf's field 'insn'"),

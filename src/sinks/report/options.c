@@ -2,7 +2,10 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/user_text.h"
 #include "sinks/report/columns.h"
+
+#define SEPARATORS "," PM_BLANKS
 
 static const struct pm_sort_keys default_keys = {{PM_SORT_COMM, PM_SORT_DSO, PM_SORT_SYMBOL}, 3};
 
@@ -57,22 +60,26 @@ static struct pm_error *add_key(struct pm_sort_keys *keys, const char *word)
 
 struct pm_error *pm_sort_keys_parse(struct pm_sort_keys *keys, const char *text)
 {
+	text = pm_user_text_start(text);
 	PM_AUTO_FREE char *words = strdup(text + (*text == '+'));
 	char *rest;
 
 	PM_TRY_ALLOC(words);
 	*keys = *text == '+' ? default_keys : (struct pm_sort_keys){0};
-	for (char *word = strtok_r(words, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest))
+	for (char *word = strtok_r(words, SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, SEPARATORS, &rest))
 		PM_TRY(add_key(keys, word));
 	return keys->count ? NULL : pm_error_new(PM_ERROR_USAGE, "--sort needs a key, such as dso");
 }
 
 struct pm_error *pm_percent_parse(const char *text, double *percent)
 {
+	const char *start = pm_user_text_start(text);
 	char *end;
 
-	*percent = strtod(text, &end);
-	if (end == text || end[*end == '%'] || !(*percent >= 0 && *percent <= 100))
+	*percent = strtod(start, &end);
+	if (end == start || !(pm_user_word_is(end, "") || pm_user_word_is(end, "%")) ||
+	    !(*percent >= 0 && *percent <= 100))
 		return pm_error_new(PM_ERROR_USAGE, "'%s' is not a percentage from 0 to 100", text);
 	return NULL;
 }
@@ -113,14 +120,15 @@ static struct pm_error *apply_graph_word(struct pm_graph_options *options, const
 
 struct pm_error *pm_graph_options_parse(struct pm_graph_options *options, const char *text)
 {
-	PM_AUTO_FREE char *words = strdup(text);
+	PM_AUTO_FREE char *words = strdup(pm_user_text_start(text));
 	bool has_percent = false;
 	char *rest, *end;
 
 	PM_TRY_ALLOC(words);
 	if (options->style == PM_GRAPH_NONE)
 		options->style = PM_GRAPH_ABSOLUTE;
-	for (char *word = strtok_r(words, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
+	for (char *word = strtok_r(words, SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, SEPARATORS, &rest)) {
 		if (!isdigit((unsigned char)*word) && *word != '.') {
 			PM_TRY(apply_graph_word(options, word));
 		} else if (!has_percent) {

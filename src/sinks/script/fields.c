@@ -1,8 +1,8 @@
 #include "sinks/script/fields.h"
 
-#include <ctype.h>
 #include <strings.h>
 
+#include "base/user_text.h"
 #include "format/trace.h"
 
 #define HEAD_FIELDS (PM_SHOW_COMM | PM_SHOW_TID | PM_SHOW_CPU | PM_SHOW_TIME | PM_SHOW_EVENT)
@@ -99,15 +99,6 @@ static bool suits(uint64_t bit, unsigned type)
 	return bit != PM_SHOW_TRACE && (bit != PM_SHOW_BPF_OUTPUT || type == PM_TYPE_SOFTWARE);
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, " \t\r\n");
-}
-
 static struct pm_error *apply_field(struct request *request, const struct field *field,
 				    bool removes)
 {
@@ -163,7 +154,7 @@ static struct pm_error *apply_item(struct request *request, const char *item)
 static struct pm_error *select_type(struct request *request, const char *name)
 {
 	for (unsigned type = 0; type < PM_SCRIPT_TYPE_COUNT; type++) {
-		if (type_names[type] && !strcasecmp(name, type_names[type])) {
+		if (type_names[type] && pm_user_word_is(name, type_names[type])) {
 			request->first_type = type;
 			request->end_type = type + 1;
 			return NULL;
@@ -177,15 +168,15 @@ static struct pm_error *select_type(struct request *request, const char *name)
 struct pm_error *pm_script_fields_parse(struct pm_script_fields *fields, const char *text)
 {
 	struct request request = {.fields = fields, .end_type = PM_SCRIPT_TYPE_COUNT};
-	PM_AUTO_FREE char *copy = strdup(text);
+	PM_AUTO_FREE char *copy = strdup(pm_user_text_start(text));
 	char *rest = copy;
 	bool names_type = strchr(text, ':');
 
 	PM_TRY_ALLOC(copy);
 	if (names_type)
-		PM_TRY(select_type(&request, trim(strsep(&rest, ":"))));
+		PM_TRY(select_type(&request, strsep(&rest, ":")));
 	while (rest) {
-		const char *item = trim(strsep(&rest, ","));
+		const char *item = strsep(&rest, "," PM_BLANKS);
 
 		if (*item)
 			PM_TRY(apply_item(&request, item));
