@@ -2,14 +2,36 @@
 
 #include "itrace/samples.h"
 
-/* A queue's batch is passed on whole, without a copy, if it has this much and nothing cuts in. */
-#define WHOLE_BATCH_SIZE (16 * PM_KIB)
+/* A piece of a queue's samples is a batch of its own, if it has this much and nothing cuts in. */
+#define WHOLE_PIECE_SIZE (16 * PM_KIB)
+#define DRAFT_LIMIT 8
 
 struct pm_queue_head {
-	struct pm_batch samples;
-	size_t next;
-	uint64_t instant; /* of that sample, or a lower bound if there is none */
+	struct pm_sample_span samples;
+	bool is_whole;	  /* they are a piece as the decoder gave it */
+	uint64_t instant; /* of the first, or a lower bound if there is none */
 };
+
+/* Samples, and the gap for them in a batch. */
+struct placement {
+	struct pm_sample_span samples;
+	uint32_t record, offset;
+};
+
+/* A batch that has the recording's own records. A worker fills the gaps between them. */
+struct pm_draft {
+	struct pm_job job;
+	const struct pm_trace *trace;
+	struct pm_batch batch;
+	PM_VECTOR(struct placement) placements;
+	struct pm_error *error;
+	PM_CACHE_PADDING;
+};
+
+static bool has_samples(const struct pm_queue_head *head)
+{
+	return head->samples.first < head->samples.end;
+}
 
 /* Ties go to the lower index, which is also the order in which the decoder works ahead. */
 static bool is_before(const struct pm_interleaver *self, size_t a, size_t b)
@@ -25,11 +47,10 @@ static void reorder(struct pm_interleaver *self, size_t place)
 	size_t queue = self->order[place], count = self->trace->queues.count;
 	struct pm_queue_head *head = &self->heads[queue];
 
-	if (head->next == head->samples.records.count)
+	if (!has_samples(head))
 		head->instant = self->decoder->earliest(self->decoder, queue);
 	else if (!self->trace->timeless)
-		head->instant =
-			PM_MIN(head->samples.records.items[head->next].time, PM_INSTANT_END);
+		head->instant = PM_MIN(head->samples.first_run->time, PM_INSTANT_END);
 	for (; place + 1 < count && is_before(self, self->order[place + 1], queue); place++)
 		self->order[place] = self->order[place + 1];
 	self->order[place] = queue;
@@ -38,7 +59,10 @@ static void reorder(struct pm_interleaver *self, size_t place)
 struct pm_error *pm_interleaver_start(struct pm_interleaver *self, const struct pm_spool *records)
 {
 	size_t count = self->trace->queues.count;
+	size_t drafts = PM_MIN(self->trace->run->workers, DRAFT_LIMIT);
 
+	PM_TRY_ALLOC(self->drafts = calloc(drafts, sizeof(*self->drafts)));
+	self->draft_count = drafts;
 	self->records.spool = records;
 	self->to_skip = self->trace->options->skip;
 	PM_TRY_ALLOC(self->heads = calloc(count + 1, sizeof(*self->heads)));
@@ -53,102 +77,109 @@ struct pm_error *pm_interleaver_start(struct pm_interleaver *self, const struct 
 	return pm_spool_next(&self->records);
 }
 
-/* The records must be neighbours in memory. The batch's data has room for them. */
-static struct pm_error *copy_records(struct pm_batch *batch, const struct pm_record *records,
-				     size_t count)
+/* Lists the record that was appended to the batch's data at `start`, if one was. */
+static struct pm_error *list_record(struct pm_batch *batch, size_t start, struct pm_record record)
 {
-	const uint8_t *start = records->bytes;
-	uint8_t *copy = batch->data.data + batch->data.size;
-
-	PM_TRY_ALLOC(pm_vector_reserve(&batch->records, batch->records.count + count));
-	pm_buffer_append(&batch->data, start,
-			 records[count - 1].bytes + records[count - 1].size - start);
-	struct pm_record *out = batch->records.items + batch->records.count;
-
-	batch->records.count += count;
-	for (size_t i = 0; i < count; i++) {
-		out[i] = records[i];
-		out[i].bytes = copy + (records[i].bytes - start);
-	}
+	record.bytes = batch->data.data + start;
+	record.size = batch->data.size - start;
+	PM_TRY_ALLOC(!record.size || pm_vector_push(&batch->records, record));
 	return NULL;
+}
+
+static struct pm_error *report_loss(struct pm_trace *trace, const struct pm_record *aux,
+				    struct pm_batch *batch)
+{
+	struct pm_origin origin = pm_record_origin(aux);
+	size_t start = batch->data.size;
+
+	origin.time = aux->time;
+	trace->errors++;
+	PM_TRY(pm_trace_put_error(trace, PM_FAULT_LOST, &origin, 0, &batch->data));
+	return list_record(batch, start,
+			   (struct pm_record){.type = PM_RECORD_AUXTRACE_ERROR,
+					      .time = aux->time,
+					      .position = PM_POSITION_DECODED,
+					      .swap = trace->swap});
 }
 
 static struct pm_error *pass_record(struct pm_interleaver *self, struct pm_batch *batch)
 {
 	const struct pm_record *record = &self->records.record;
+	size_t start = batch->data.size;
 
-	PM_TRY(copy_records(batch, record, 1));
-	if (record->type == PM_RECORD_AUX && pm_aux_is_truncated(record)) {
-		struct pm_origin origin = pm_record_origin(record);
-
-		origin.time = record->time;
-		self->trace->errors++;
-		PM_TRY(pm_trace_put_error(self->trace, PM_FAULT_LOST, &origin, 0, batch));
-	}
+	batch->is_decoded = false;
+	pm_buffer_append(&batch->data, record->bytes, record->size);
+	PM_TRY(list_record(batch, start, *record));
+	if (record->type == PM_RECORD_AUX && pm_aux_is_truncated(record))
+		PM_TRY(report_loss(self->trace, record, batch));
 	return pm_spool_next(&self->records);
+}
+
+static struct pm_error *leave_gap(struct pm_draft *draft, struct pm_sample_span samples)
+{
+	struct pm_batch *batch = &draft->batch;
+	struct placement placement = {samples, batch->records.count, batch->data.size};
+	size_t count = batch->records.count + samples.end - samples.first;
+
+	PM_TRY_ALLOC(pm_vector_reserve(&batch->records, count) &&
+		     pm_vector_push(&draft->placements, placement));
+	samples.list->references++;
+	batch->records.count = count;
+	batch->data.size += pm_sample_span_size(&samples);
+	return NULL;
+}
+
+static struct pm_sample_span split_head(struct pm_queue_head *head, uint64_t latest, size_t room)
+{
+	head->is_whole = false;
+	return pm_sample_span_split(&head->samples, latest, room);
 }
 
 /* Errors are never skipped, nor changes of frequency, which say something of later samples. */
 static struct pm_error *skip_sample(struct pm_interleaver *self, struct pm_queue_head *head,
-				    struct pm_batch *batch)
+				    struct pm_draft *draft)
 {
-	const struct pm_record *record = &head->samples.records.items[head->next++];
+	struct pm_sample_span sample = split_head(head, 0, 1);
+	const struct pm_event *event = sample.first_run->event;
 
-	if (!record->event ||
-	    record->event == self->trace->events[PM_TRACE_SYNTHESIZED + PM_SYNTHESIZED_CBR])
-		return copy_records(batch, record, 1);
+	if (!event || event == self->trace->events[PM_TRACE_SYNTHESIZED + PM_SYNTHESIZED_CBR])
+		return leave_gap(draft, sample);
 	self->to_skip--;
 	return NULL;
 }
 
-/* How many of the head's samples are no later than `latest` and start within `room` bytes. */
-static size_t count_samples(const struct pm_queue_head *head, uint64_t latest, size_t room)
-{
-	const struct pm_record *records = head->samples.records.items + head->next;
-	size_t low = 1, high = head->samples.records.count - head->next;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (records[middle].time <= latest &&
-		    (size_t)(records[middle].bytes - records->bytes) < room)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* Passes samples of the earliest queue. Sets *full if the batch must end here. */
 static struct pm_error *pass_samples(struct pm_interleaver *self, uint64_t latest,
-				     struct pm_batch *batch, bool *full)
+				     struct pm_draft *draft, bool *full)
 {
 	struct pm_queue_head *head = &self->heads[self->order[0]];
-	struct pm_batch *samples = &head->samples;
+	size_t room = PM_BATCH_SIZE - draft->batch.data.size;
 
-	if (head->next == samples->records.count) {
-		head->next = samples->records.count = 0;
-		return self->decoder->next(self->decoder, self->order[0], samples);
+	if (!has_samples(head)) {
+		pm_sample_list_release(self->trace, head->samples.list);
+		head->samples = (struct pm_sample_span){0};
+		head->is_whole = true;
+		return self->decoder->next(self->decoder, self->order[0], &head->samples);
 	}
 	if (self->to_skip)
-		return skip_sample(self, head, batch);
-	if (!head->next && samples->data.size >= WHOLE_BATCH_SIZE &&
-	    pm_vector_last(&samples->records)->time <= latest) {
+		return skip_sample(self, head, draft);
+	if (head->is_whole && pm_sample_span_size(&head->samples) >= WHOLE_PIECE_SIZE &&
+	    head->samples.last_run->time <= latest) {
 		*full = true;
-		if (!batch->records.count)
-			pm_trace_swap_records(batch, samples);
-		return NULL;
+		if (draft->batch.records.count)
+			return NULL;
+		room = pm_sample_span_size(&head->samples);
 	}
-	size_t count = count_samples(head, latest, PM_BATCH_SIZE - batch->data.size);
-
-	head->next += count;
-	return copy_records(batch, samples->records.items + head->next - count, count);
+	return leave_gap(draft, split_head(head, latest, room));
 }
 
-struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batch *batch)
+static struct pm_error *merge(struct pm_interleaver *self, struct pm_draft *draft)
 {
+	struct pm_batch *batch = &draft->batch;
 	bool full = false;
 
+	pm_batch_clear(batch);
+	batch->is_decoded = true;
 	/* The last record that starts in the batch can bring an error record with it. */
 	PM_TRY_ALLOC(
 		pm_buffer_reserve(&batch->data, PM_BATCH_SIZE + PM_RECORD_SIZE_LIMIT + PM_KIB));
@@ -164,9 +195,55 @@ struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batc
 		}
 		uint64_t second = self->heads[self->order[1]].instant;
 
-		PM_TRY(pass_samples(self, PM_MIN(record - 1, second), batch, &full));
+		PM_TRY(pass_samples(self, PM_MIN(record - 1, second), draft, &full));
 		reorder(self, 0);
 	}
+	return NULL;
+}
+
+static void fill_gaps(struct pm_job *job, unsigned worker PM_UNUSED)
+{
+	struct pm_draft *draft = PM_CONTAINER_OF(job, struct pm_draft, job);
+
+	pm_vector_each(placement, &draft->placements)
+		pm_sample_span_expand(&placement->samples, draft->trace,
+				      draft->batch.records.items + placement->record,
+				      draft->batch.data.data + placement->offset);
+}
+
+static void start_draft(struct pm_interleaver *self)
+{
+	struct pm_draft *draft = &self->drafts[self->started++ % self->draft_count];
+
+	draft->trace = self->trace;
+	draft->job.run = fill_gaps;
+	draft->error = merge(self, draft);
+	self->has_ended = draft->error || !draft->batch.records.count;
+	if (draft->placements.count)
+		pm_pool_submit(self->trace->run->pool, &draft->job);
+}
+
+static void finish_draft(struct pm_interleaver *self, struct pm_draft *draft)
+{
+	pm_pool_wait(self->trace->run->pool, &draft->job);
+	pm_vector_each(placement, &draft->placements)
+		pm_sample_list_release(self->trace, placement->samples.list);
+	draft->placements.count = 0;
+}
+
+struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batch *batch)
+{
+	while (!self->has_ended && self->started < self->finished + self->draft_count)
+		start_draft(self);
+	if (self->finished == self->started)
+		return NULL;
+	struct pm_draft *draft = &self->drafts[self->finished++ % self->draft_count];
+
+	finish_draft(self, draft);
+	PM_TRY(PM_TAKE(draft->error));
+	pm_vector_swap(&batch->records, &draft->batch.records);
+	PM_SWAP(batch->data, draft->batch.data);
+	batch->is_decoded = draft->batch.is_decoded;
 	if (batch->records.count && !self->trace->timeless)
 		self->watermark = PM_MAX(self->watermark, pm_vector_last(&batch->records)->time);
 	batch->watermark = self->watermark;
@@ -175,8 +252,17 @@ struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batc
 
 void pm_interleaver_free(struct pm_interleaver *self)
 {
+	for (size_t i = 0; i < self->draft_count; i++) {
+		struct pm_draft *draft = &self->drafts[i];
+
+		finish_draft(self, draft);
+		pm_error_free(draft->error);
+		pm_vector_free(&draft->placements);
+		pm_batch_free(&draft->batch);
+	}
 	for (size_t i = 0; self->heads && i < self->trace->queues.count; i++)
-		pm_batch_free(&self->heads[i].samples);
+		pm_sample_list_release(self->trace, self->heads[i].samples.list);
+	free(self->drafts);
 	free(self->heads);
 	free(self->order);
 	pm_spool_cursor_free(&self->records);

@@ -1,4 +1,7 @@
-/* Merges the samples of every queue with the recording's own records. */
+/*
+ * Merges the samples of every queue with the recording's own records. The serial stage only decides
+ * where each run of samples goes, a few batches ahead, and workers write them there.
+ */
 #pragma once
 
 #include "itrace/trace.h"
@@ -12,6 +15,10 @@ struct pm_interleaver {
 	size_t *order; /* the queues, earliest first */
 	uint64_t to_skip;
 	uint64_t watermark;
+	struct pm_draft *drafts; /* a ring */
+	size_t draft_count;
+	uint64_t started, finished; /* counts of drafts */
+	bool has_ended;
 };
 
 struct pm_error *pm_interleaver_start(struct pm_interleaver *interleaver,

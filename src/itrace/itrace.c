@@ -205,6 +205,7 @@ static void destroy_stage(struct pm_stage *stage)
 	if (self->interleaver.decoder)
 		self->interleaver.decoder->destroy(self->interleaver.decoder);
 	pm_interleaver_free(&self->interleaver);
+	pm_sample_list_free_spares(trace);
 	pm_timeline_destroy(trace->timeline);
 	pm_symbolizer_destroy(trace->symbolizer);
 	pm_vector_each(queue, &trace->queues)

@@ -1,44 +1,37 @@
-/* The events of decoded samples, and their records, which a worker writes into batches. */
+/* The records of decoded samples, which a worker writes into a list. */
 #pragma once
 
 #include "itrace/stacks.h"
 #include "itrace/trace.h"
 
-/* The header and all the fixed fields that a sample can have. */
-#define PM_SAMPLE_HEAD_LIMIT 80
-
-/* Adds the events that the options ask for to the header. */
-struct pm_error *pm_trace_add_events(struct pm_trace *trace, uint64_t instruction_period,
-				     bool has_power_packets);
-
-/* Appends an AUXTRACE_ERROR record, unless the options hide it. The batch's data must have room. */
+/* Appends an AUXTRACE_ERROR record, unless the options hide it. */
 struct pm_error *pm_trace_put_error(const struct pm_trace *trace, enum pm_trace_fault fault,
 				    const struct pm_origin *origin, uint64_t ip,
-				    struct pm_batch *batch);
+				    struct pm_buffer *out);
 
 /* Set `trace` and leave the rest as zeros. */
 struct pm_sample_writer {
 	const struct pm_trace *trace;
 	struct pm_origin origin;
-	PM_VECTOR(struct pm_batch) batches;
-	size_t used; /* of them */
+	struct pm_sample_list *list;
+	bool is_in_piece;
+	struct pm_sample_run branch_run; /* for the task's branches; no event until it has one */
+	size_t branch_room; /* how many more fit in the piece; 0 makes the writer look again */
 	struct pm_error *error;
-
-	/* Branches are so many that each is a copy of these two, with its addresses filled in. */
-	struct pm_buffer branch_bytes;
-	struct pm_record branch_record;
-	struct pm_batch *batch; /* the last in use */
-	size_t branch_room;	/* how many more fit in it; 0 makes the writer look again */
 };
 
-void pm_sample_writer_free(struct pm_sample_writer *writer);
+/* Goes on in an empty list. False means no memory, as does a NULL list. */
+bool pm_sample_writer_start(struct pm_sample_writer *writer, struct pm_sample_list *list);
 
 void pm_sample_writer_set_task(struct pm_sample_writer *writer, int32_t cpu,
 			       const struct pm_context *context);
 void pm_sample_writer_set_time(struct pm_sample_writer *writer, uint64_t time);
 
-/* The next record starts a batch. With `reuse`, those so far have been taken. */
-void pm_sample_writer_end_batch(struct pm_sample_writer *writer, bool reuse);
+/* The bytes of records in the piece so far. */
+size_t pm_sample_writer_piece_size(struct pm_sample_writer *writer);
+
+/* The next record starts a piece. The list can be read only after this. */
+void pm_sample_writer_end_piece(struct pm_sample_writer *writer);
 
 struct pm_decoded_sample {
 	enum pm_trace_event event;
@@ -55,31 +48,13 @@ void pm_sample_writer_put_error(struct pm_sample_writer *writer, enum pm_trace_f
 
 bool pm_sample_writer_make_branch_room(struct pm_sample_writer *writer);
 
-PM_INLINE enum pm_cpumode pm_trace_cpumode(const struct pm_trace *trace, uint64_t address)
-{
-	return address < trace->kernel_start ? PM_CPUMODE_USER : PM_CPUMODE_KERNEL;
-}
-
 PM_INLINE void pm_sample_writer_put_branch(struct pm_sample_writer *writer, uint64_t from,
 					   uint64_t to, unsigned flow)
 {
+	struct pm_sample_list *list = writer->list;
+
 	if (PM_UNLIKELY(!writer->branch_room) && !pm_sample_writer_make_branch_room(writer))
 		return;
-	struct pm_batch *batch = writer->batch;
-	struct pm_record *record = &batch->records.items[batch->records.count++];
-	uint8_t *bytes = batch->data.data + batch->data.size;
-	uint8_t *ip = bytes + writer->branch_record.event->layout.ip;
-	uint8_t *addr = bytes + writer->branch_record.event->layout.addr;
-	enum pm_cpumode cpumode = pm_trace_cpumode(writer->trace, from ? from : to);
-	bool swap = writer->branch_record.swap;
-
 	writer->branch_room--;
-	batch->data.size += writer->branch_record.size;
-	*record = writer->branch_record;
-	record->bytes = bytes;
-	record->position = PM_POSITION_DECODED | flow;
-	memcpy(bytes, writer->branch_bytes.data, PM_SAMPLE_HEAD_LIMIT);
-	pm_store16(bytes + 4, cpumode, swap);
-	pm_store64(ip, from, swap);
-	pm_store64(addr, to, swap);
+	list->branches.items[list->branches.count++] = (struct pm_listed_branch){from, to, flow};
 }

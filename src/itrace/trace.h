@@ -8,6 +8,7 @@
 
 #include "format/trace.h"
 #include "itrace/options.h"
+#include "itrace/sample_list.h"
 #include "itrace/spool.h"
 #include "pipeline/sink.h"
 #include "symbols/binary.h"
@@ -55,6 +56,7 @@ struct pm_trace {
 	const struct pm_event *events[PM_TRACE_EVENT_COUNT]; /* NULL if not asked for */
 
 	struct pm_timeline *timeline;
+	struct pm_sample_list *spare_lists;
 	/* What the decoder has met so far. */
 	bool has_decoded;
 	uint64_t errors;
@@ -65,11 +67,12 @@ struct pm_trace_decoder {
 	/* No sample that the queue has yet to give is earlier. UINT64_MAX: it has no more. */
 	uint64_t (*earliest)(struct pm_trace_decoder *decoder, size_t queue);
 	/*
-	 * Swaps an empty batch for the queue's next records, in order. It may stay empty. Only the
-	 * queue that is the earliest should be asked, or memory is not bounded.
+	 * Sets an empty span to the queue's next records, with a reference to their list. It may
+	 * stay empty. Only the queue that is the earliest should be asked, or memory is not
+	 * bounded.
 	 */
 	struct pm_error *(*next)(struct pm_trace_decoder *decoder, size_t queue,
-				 struct pm_batch *batch);
+				 struct pm_sample_span *span);
 	void (*destroy)(struct pm_trace_decoder *decoder);
 };
 
@@ -81,9 +84,7 @@ PM_INLINE uint64_t pm_trace_instant(const struct pm_trace *trace,
 	return trace->timeless ? cursor->ordinal : PM_MIN(cursor->record.time, PM_INSTANT_END);
 }
 
-/* Exchanges the records of two batches that have no contexts. */
-static inline void pm_trace_swap_records(struct pm_batch *a, struct pm_batch *b)
+PM_INLINE enum pm_cpumode pm_trace_cpumode(uint64_t kernel_start, uint64_t address)
 {
-	PM_SWAP(a->records, b->records);
-	PM_SWAP(a->data, b->data);
+	return address < kernel_start ? PM_CPUMODE_USER : PM_CPUMODE_KERNEL;
 }

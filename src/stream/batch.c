@@ -9,7 +9,7 @@ void pm_batch_clear(struct pm_batch *batch)
 	batch->data.size = 0;
 	pm_arena_reset(&batch->arena);
 	batch->watermark = 0;
-	batch->in_file = batch->is_urgent = false;
+	batch->in_file = batch->is_urgent = batch->is_decoded = false;
 }
 
 void pm_batch_free(struct pm_batch *batch)

@@ -18,6 +18,8 @@ struct pm_batch {
 	bool in_file;
 	/* It comes from a live stream that has paused, so stages should not wait for more. */
 	bool is_urgent;
+	/* Every record was made from a hardware trace. False says nothing. */
+	bool is_decoded;
 	/* For each record, if tasks were asked for (see system/system.h); else NULL. */
 	const struct pm_context **contexts;
 	/* The system stage's, for what it holds on the batch's behalf. */

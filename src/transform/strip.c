@@ -225,7 +225,8 @@ static struct pm_error *next(struct pm_stage *stage, struct pm_batch *batch)
 		PM_TRY(pm_stage_next(stage->upstream, batch));
 		if (!batch->records.count)
 			return require_decoded_event(self);
-		PM_TRY(strip_batch(self, batch));
+		if (!batch->is_decoded)
+			PM_TRY(strip_batch(self, batch));
 	} while (!batch->records.count);
 	return place_gap_map(self, batch);
 }

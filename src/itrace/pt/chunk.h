@@ -162,7 +162,7 @@ struct pm_error *pm_pt_carry(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 
 void pm_pt_replay_start(struct pm_pt_chunk *chunk);
 
-/* Fills the writer's batches anew. */
+/* Fills the list that the writer was started on. */
 void pm_pt_replay(struct pm_pt_chunk *chunk);
 
 PM_INLINE bool pm_pt_replay_has_ended(const struct pm_pt_chunk *chunk)

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "itrace/events.h"
 #include "itrace/pt/paths.h"
 #include "itrace/pt/stream.h"
 
@@ -25,8 +26,8 @@ struct queue {
 	struct pm_pt_chunk *first, *last; /* cut, and not yet replayed to the end */
 	uint64_t next_instant;		  /* of the chunk that is not cut yet */
 	/* What the last replay made. Its chunk is reused while these wait for their turn. */
-	struct pm_sample_writer output;
-	size_t handed; /* of its batches */
+	struct pm_sample_list *output;
+	size_t handed; /* of its pieces */
 	uint64_t output_instant;
 };
 
@@ -38,8 +39,6 @@ struct decoder {
 	struct pm_pt_paths *paths; /* for each worker */
 	size_t workers;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
-	/* Apart from the spare chunks, since their batches are large and a walk needs none. */
-	PM_VECTOR(struct pm_sample_writer) spare_writers;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
 	size_t lead;		   /* the limit of the first; that of the second is `workers` */
 	struct queue queues[];
@@ -137,25 +136,14 @@ static struct pm_error *start_walks(struct decoder *self)
 	return NULL;
 }
 
-static struct pm_sample_writer take_writer(struct decoder *self)
+static struct pm_error *submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
 {
-	if (self->spare_writers.count)
-		return self->spare_writers.items[--self->spare_writers.count];
-	return (struct pm_sample_writer){.trace = self->setup.trace};
-}
-
-static void give_up_writer(struct decoder *self, struct pm_sample_writer *writer)
-{
-	if (!writer->trace || !pm_vector_push(&self->spare_writers, *writer))
-		pm_sample_writer_free(writer);
-	*writer = (struct pm_sample_writer){0};
-}
-
-static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
-{
+	PM_TRY_ALLOC(
+		pm_sample_writer_start(&chunk->writer, pm_sample_list_take(self->setup.trace)));
 	chunk->job.run = run_replay;
 	self->replaying++;
 	pm_pool_submit(self->pool, &chunk->job);
+	return NULL;
 }
 
 static struct pm_error *carry_next(struct decoder *self)
@@ -168,9 +156,8 @@ static struct pm_error *carry_next(struct decoder *self)
 	PM_TRY(PM_TAKE(chunk->read_error));
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
-	chunk->writer = take_writer(self);
 	pm_pt_replay_start(chunk);
-	submit_replay(self, chunk);
+	PM_TRY(submit_replay(self, chunk));
 	return start_walks(self);
 }
 
@@ -180,13 +167,14 @@ static void retire_first(struct decoder *self, struct queue *queue)
 
 	pm_pool_wait(self->pool, &chunk->job);
 	pm_timeline_release(self->setup.trace->timeline, &chunk->stays);
-	give_up_writer(self, &chunk->writer);
+	pm_sample_list_release(self->setup.trace, PM_TAKE(chunk->writer.list));
+	pm_error_free(PM_TAKE(chunk->writer.error));
 	queue->first = chunk->next_in_queue;
 	chunk->next_in_queue = self->spare;
 	self->spare = chunk;
 }
 
-/* Waits for the queue's next replay, and makes its batches the queue's output. */
+/* Waits for the queue's next replay, and makes its samples the queue's output. */
 static struct pm_error *take_output(struct decoder *self, size_t index)
 {
 	struct queue *queue = &self->queues[index];
@@ -203,32 +191,30 @@ static struct pm_error *take_output(struct decoder *self, size_t index)
 	self->replaying--;
 	PM_TRY(PM_TAKE(chunk->writer.error));
 	PM_TRY_ALLOC(!chunk->failed);
-	PM_SWAP(queue->output, chunk->writer);
+	queue->output = PM_TAKE(chunk->writer.list);
 	queue->output_instant = chunk->instant;
-	if (pm_pt_replay_has_ended(chunk)) {
-		retire_first(self, queue);
-		return NULL;
-	}
-	chunk->writer = take_writer(self);
-	chunk->writer.origin = queue->output.origin;
-	submit_replay(self, chunk);
+	queue->handed = 0;
+	if (!pm_pt_replay_has_ended(chunk))
+		return submit_replay(self, chunk);
+	retire_first(self, queue);
 	return NULL;
 }
 
-static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, struct pm_batch *batch)
+static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index,
+			     struct pm_sample_span *span)
 {
 	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
 	struct queue *queue = &self->queues[index];
 
 	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
-	if (!queue->output.used)
+	if (!queue->output)
 		PM_TRY(take_output(self, index));
-	if (queue->handed < queue->output.used)
-		pm_trace_swap_records(batch, &queue->output.batches.items[queue->handed++]);
-	if (queue->handed == queue->output.used) {
-		give_up_writer(self, &queue->output);
-		queue->handed = 0;
+	if (queue->handed < queue->output->pieces.count) {
+		*span = pm_sample_list_piece(queue->output, queue->handed++);
+		queue->output->references++;
 	}
+	if (queue->handed == queue->output->pieces.count)
+		pm_sample_list_release(self->setup.trace, PM_TAKE(queue->output));
 	return NULL;
 }
 
@@ -237,7 +223,7 @@ static uint64_t earliest(struct pm_trace_decoder *decoder, size_t index)
 	const struct queue *queue =
 		&PM_CONTAINER_OF(decoder, struct decoder, decoder)->queues[index];
 
-	if (queue->output.used)
+	if (queue->output)
 		return queue->output_instant;
 	return queue->first ? queue->first->instant : queue->next_instant;
 }
@@ -268,7 +254,7 @@ static void destroy(struct pm_trace_decoder *decoder)
 	for (size_t i = 0; i < self->setup.trace->queues.count; i++) {
 		while (self->queues[i].first)
 			retire_first(self, &self->queues[i]);
-		pm_sample_writer_free(&self->queues[i].output);
+		pm_sample_list_release(self->setup.trace, self->queues[i].output);
 		pm_pt_stream_free(&self->queues[i].stream);
 	}
 	for (struct pm_pt_chunk *chunk; (chunk = self->spare); free_chunk(chunk))
@@ -276,9 +262,6 @@ static void destroy(struct pm_trace_decoder *decoder)
 	for (size_t i = 0; i < self->workers; i++)
 		pm_pt_paths_free(&self->paths[i]);
 	free(self->paths);
-	pm_vector_each(writer, &self->spare_writers)
-		pm_sample_writer_free(writer);
-	pm_vector_free(&self->spare_writers);
 	pm_pt_code_destroy(self->setup.code);
 	free(self);
 }

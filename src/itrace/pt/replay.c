@@ -1,10 +1,10 @@
 #include "itrace/pt/paths.h"
 
 #define NEVER UINT64_MAX
-/* A replay pauses when it has filled this many batches. */
-#define BATCH_LIMIT 16
-/* Other records can only come between samples where tracing stops, so a batch may end there. */
-#define SMALLEST_BATCH (16 * PM_KIB)
+/* A replay pauses when it has filled this many pieces. */
+#define PIECE_LIMIT 16
+/* Other records can only come between samples where tracing stops, so a piece may end there. */
+#define SMALLEST_PIECE (16 * PM_KIB)
 #define PACKET_STEP_LIMIT 8
 #define PREFETCH_DISTANCE 4 /* steps; a large program's blocks do not fit the cache */
 #define STACK_FLOW (PM_FLOW_CALL | PM_FLOW_RETURN | PM_FLOW_TRACE_BEGIN)
@@ -236,9 +236,10 @@ static void write_mark(struct pm_pt_chunk *chunk, const struct pm_pt_mark *mark)
 	} else if (mark->kind == PM_PT_MARK_ERROR) {
 		update_time(chunk);
 		pm_sample_writer_put_error(writer, mark->head, mark->ip);
-	} else if (mark->kind == PM_PT_MARK_STOP && writer->batch &&
-		   writer->batch->data.size >= SMALLEST_BATCH && writer->used < BATCH_LIMIT / 2) {
-		pm_sample_writer_end_batch(writer, false);
+	} else if (mark->kind == PM_PT_MARK_STOP &&
+		   pm_sample_writer_piece_size(writer) >= SMALLEST_PIECE &&
+		   writer->list->pieces.count < PIECE_LIMIT / 2) {
+		pm_sample_writer_end_piece(writer);
 	}
 }
 
@@ -278,8 +279,8 @@ PM_INLINE void run(struct pass pass)
 	struct pm_pt_replay *at = pass.at;
 	bool skips = !pass.branch_flow && !pass.follows_calls;
 
-	while (at->mark < chunk->marks.count && chunk->writer.used < BATCH_LIMIT &&
-	       !chunk->failed) {
+	while (at->mark < chunk->marks.count && !chunk->failed &&
+	       (pass.is_summary || chunk->writer.list->pieces.count < PIECE_LIMIT)) {
 		const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
 
 		if (at->step == mark->step) {
@@ -321,7 +322,6 @@ static struct pass plan_pass(struct pm_pt_chunk *chunk, bool is_summary)
 static void rewind_replay(struct pm_pt_chunk *chunk)
 {
 	chunk->replay = (struct pm_pt_replay){.stacks = chunk->replay.stacks, .due = NEVER};
-	pm_sample_writer_end_batch(&chunk->writer, true);
 }
 
 void pm_pt_sum_up(struct pm_pt_chunk *chunk)
@@ -338,13 +338,14 @@ void pm_pt_replay_start(struct pm_pt_chunk *chunk)
 	at->now = at->settled = chunk->first_time;
 	at->written = NEVER;
 	at->last_due = chunk->last_due;
+	chunk->writer = (struct pm_sample_writer){.trace = chunk->setup->trace};
 	chunk->writer.origin.time = chunk->setup->trace->timeless ? 0 : chunk->instant;
 	find_next_due(chunk);
 }
 
 void pm_pt_replay(struct pm_pt_chunk *chunk)
 {
-	pm_sample_writer_end_batch(&chunk->writer, true);
 	run(plan_pass(chunk, false));
+	pm_sample_writer_end_piece(&chunk->writer);
 	chunk->failed |= chunk->replay.stacks.failed;
 }
