@@ -137,10 +137,10 @@ static const struct setting {
 	int key;
 	int key_if_off; /* for a switch; else 0 */
 } settings[] = {
-	{"call-graph.print-type", .key = 'g'},
 	{"call-graph.order", .key = 'g'},
 	{"call-graph.sort-key", .key = 'g'},
 	{"call-graph.threshold", .key = 'g'},
+	{"call-graph.print-type", .key = 'g'}, /* after those, each of which would undo "none" */
 	{"report.sort_order", .key = 's'},
 	{"report.percent-limit", .key = OPTION_PERCENT_LIMIT},
 	{"report.children", OPTION_CHILDREN, OPTION_NO_CHILDREN},
