@@ -2,11 +2,10 @@
 #include "sinks/archive/archive.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
-#include "base/output.h"
 #include "commands.h"
 #include "groups.h"
+#include "outputs.h"
 #include "rewrite.h"
 #include "transform/build_ids.h"
 
@@ -52,22 +51,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	}
 }
 
-static bool has_extension(const char *name, const char *extension)
-{
-	size_t length = strlen(name), wanted = strlen(extension);
-
-	return length >= wanted && strcasecmp(name + length - wanted, extension) == 0;
-}
-
 /* The folder is named as the archive, without its extension. */
 static struct pm_error *name_folder(const char *output, char **ret)
 {
 	static const char *const misleading[] = {".tar", ".gz", ".tgz", ".bz2", ".xz", ".zip"};
 	const char *name = basename(output);
-	size_t length = has_extension(name, EXTENSION) ? strlen(name) - strlen(EXTENSION) : 0;
+	size_t length = cli_has_extension(name, EXTENSION) ? strlen(name) - strlen(EXTENSION) : 0;
 
 	for (size_t i = 0; i < PM_COUNT_OF(misleading); i++)
-		if (has_extension(name, misleading[i]))
+		if (cli_has_extension(name, misleading[i]))
 			return pm_error_new(PM_ERROR_USAGE,
 					    "the archive is compressed with zstd, so '%s' should "
 					    "end in " EXTENSION,
@@ -110,7 +102,7 @@ static struct pm_error *rewrite(struct packing *self)
 
 	PM_TRY(cli_symbols_get(session, &symbols));
 	PM_TRY(pm_file_open_scratch(&self->recording_fd));
-	PM_TRY(cli_plan_perf_data(session, self->recording_fd, "a temporary file", &writing,
+	PM_TRY(cli_plan_perf_data(session, self->recording_fd, PM_SCRATCH_NAME, &writing,
 				  &recording));
 	PM_TRY(pm_build_id_records_plan(
 		&session->plan,
@@ -179,9 +171,8 @@ struct pm_error *cli_archive(struct cli_session *session, int argc, char **argv)
 	cli_parse(session, &argp, &self.options, groups, 0, argc, argv);
 	PM_TRY(name_folder(self.options.output, &folder));
 	PM_TRY(cli_check_output(session, self.options.output));
-	PM_TRY(pm_output_open(self.options.output,
-			      session->force ? PM_EXISTING_REPLACE : PM_EXISTING_REFUSE, &output));
-	PM_TRY(cli_refuse_terminal(output->fd, output->name));
+	PM_TRY(pm_output_open(self.options.output, cli_existing(session), &output));
+	PM_TRY(cli_refuse_terminal(output));
 	PM_TRY(cli_open_input(session, &self.reader));
 	return pack(&self, folder, output);
 }

@@ -1,6 +1,6 @@
 /* perfmill buildid-list */
 #include "commands.h"
-#include "print.h"
+#include "outputs.h"
 #include "sinks/inspect/listing.h"
 
 #define OPTION_JSON 0x100

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "convert.h"
+#include "outputs.h"
 #include "sinks/ctf/ctf.h"
 
 enum {

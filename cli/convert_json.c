@@ -3,6 +3,7 @@
 
 #include "convert.h"
 #include "groups.h"
+#include "outputs.h"
 #include "sinks/json/json.h"
 
 struct json_options {
@@ -49,9 +50,8 @@ static struct pm_error *plan(struct cli_session *session, void *parsed)
 			continue;
 		PM_TRY(cli_check_output(session, options->paths[dialect]));
 		PM_TRY(cli_symbols_get(session, &symbols));
-		PM_TRY(pm_json_sink_create(
-			dialect, options->paths[dialect],
-			session->force ? PM_EXISTING_REPLACE : PM_EXISTING_REFUSE, symbols, &sink));
+		PM_TRY(pm_json_sink_create(dialect, options->paths[dialect], cli_existing(session),
+					   symbols, &sink));
 		PM_TRY(pm_plan_add_sink(&session->plan, sink));
 		options->sinks[dialect] = sink;
 	}

@@ -1,6 +1,7 @@
 /* The outputs of `data convert` that sum samples: stacks for people, branches for compilers. */
 #include "convert.h"
 #include "groups.h"
+#include "outputs.h"
 #include "profile_options.h"
 #include "sinks/profile/compiler_profile.h"
 

@@ -1,6 +1,6 @@
 /* perfmill evlist */
 #include "commands.h"
-#include "print.h"
+#include "outputs.h"
 #include "sinks/inspect/events.h"
 
 enum {

@@ -3,10 +3,6 @@
 #include "groups.h"
 #include "transform/filter.h"
 
-struct cli_filter {
-	struct pm_filter *stage; /* the plan's */
-};
-
 enum {
 	OPTION_TIME = 0x400,
 	OPTION_PID,
@@ -17,14 +13,9 @@ enum {
 struct pm_error *cli_filter_add(struct cli_session *session, enum pm_criterion criterion,
 				const char *text)
 {
-	if (!session->filter) {
-		PM_AUTO_FREE struct cli_filter *filter = calloc(1, sizeof(*filter));
-
-		PM_TRY_ALLOC(filter);
-		PM_TRY(pm_filter_plan(&session->plan, &filter->stage));
-		session->filter = PM_TAKE(filter);
-	}
-	return pm_selection_add(&session->filter->stage->selection, criterion, text);
+	if (!session->filter)
+		PM_TRY(pm_filter_plan(&session->plan, &session->filter));
+	return pm_selection_add(&session->filter->selection, criterion, text);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -69,14 +60,14 @@ const struct argp cli_filter_group = {.options = options, .parser = parse_option
 
 const struct pm_selection *cli_filter_selection(const struct cli_session *session)
 {
-	return session->filter ? &session->filter->stage->selection : NULL;
+	return session->filter ? &session->filter->selection : NULL;
 }
 
 void cli_filter_take_tasks(struct cli_session *session, struct pm_selection *tasks)
 {
 	if (!session->filter)
 		return;
-	struct pm_selection *given = &session->filter->stage->selection;
+	struct pm_selection *given = &session->filter->selection;
 
 	PM_SWAP(tasks->pids, given->pids);
 	PM_SWAP(tasks->tids, given->tids);
@@ -85,10 +76,5 @@ void cli_filter_take_tasks(struct cli_session *session, struct pm_selection *tas
 
 uint64_t cli_filter_skipped(const struct cli_session *session)
 {
-	return session->filter ? session->filter->stage->skipped : 0;
-}
-
-void cli_filter_destroy(struct cli_filter *filter)
-{
-	free(filter);
+	return session->filter ? session->filter->skipped : 0;
 }

@@ -7,7 +7,6 @@
 extern const struct argp cli_filter_group;
 /* The samples that the filter has dropped. */
 uint64_t cli_filter_skipped(const struct cli_session *session);
-void cli_filter_destroy(struct cli_filter *filter);
 
 /* --itrace and --no-itrace. */
 extern const struct argp cli_itrace_group;

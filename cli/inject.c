@@ -1,11 +1,11 @@
 /* perfmill inject: rewrites a recording. */
-#include "base/output.h"
 #include "base/user_text.h"
 #include "commands.h"
 #include "format/kcore_directory.h"
 #include "groups.h"
 #include "itrace_options.h"
 #include "kcore_output.h"
+#include "outputs.h"
 #include "rewrite.h"
 #include "symbols/symbols.h"
 #include "transform/build_ids.h"
@@ -161,14 +161,6 @@ static struct pm_error *plan(struct cli_session *session, const struct inject_op
 	return pm_perf_data_sink_add_edit(sink, edit);
 }
 
-static struct pm_error *open_input(struct cli_session *session, struct pm_reader **ret)
-{
-	if (strcmp(session->inputs.items[0], "-") == 0 && isatty(STDIN_FILENO))
-		return pm_error_new(PM_ERROR_USAGE,
-				    "standard input is a terminal; name a recording with -i");
-	return cli_open_input(session, ret);
-}
-
 static struct pm_error *open_output(const char *input, const struct inject_options *options,
 				    struct cli_kcore_output *directory, struct pm_output **ret)
 {
@@ -177,7 +169,7 @@ static struct pm_error *open_output(const char *input, const struct inject_optio
 	    cli_kcore_output_is_needed(input, options->output))
 		return cli_kcore_output_open(directory, input, options->output, ret);
 	PM_TRY(pm_output_open(options->output, PM_EXISTING_BACK_UP, ret));
-	return cli_refuse_terminal((*ret)->fd, (*ret)->name);
+	return cli_refuse_terminal(*ret);
 }
 
 /* A merged `data` would stand beside the parts, and their samples would count twice. */
@@ -189,15 +181,6 @@ static struct pm_error *refuse_header_of_parts(struct pm_reader *reader)
 			    "%s: the output is a part of this --threads recording; name one "
 			    "outside its directory",
 			    pm_reader_facts(reader)->name);
-}
-
-static bool replaces_input(const char *output, const struct pm_reader *reader)
-{
-	const struct stat *input = &pm_reader_facts(reader)->status;
-	struct stat status;
-
-	return stat(output, &status) == 0 && status.st_dev == input->st_dev &&
-	       status.st_ino == input->st_ino;
 }
 
 /* What stands beside a directory's recording, and stays behind. */
@@ -218,6 +201,43 @@ static void warn_of_companions(const struct cli_session *session, const char *di
 	}
 }
 
+/* Fails if filters were given for a trace that stays, which they cannot cut. */
+static struct pm_error *check_trace(const struct cli_session *session,
+				    const struct inject_options *options, struct pm_reader *reader)
+{
+	return options->scrub || cli_itrace_is_given(session)
+		       ? NULL
+		       : cli_refuse_uncut_trace(session, reader);
+}
+
+static struct pm_error *rewrite(struct cli_session *session, const struct inject_options *options)
+{
+	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
+	PM_AUTO(cli_kcore_output_close) struct cli_kcore_output directory = {0};
+	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;
+
+	PM_TRY(open_output(session->inputs.items[0], options, &directory, &output));
+	PM_TRY(cli_open_input(session, &reader));
+	const struct pm_reader_facts *input = pm_reader_facts(reader);
+
+	if (pm_file_is_at(options->output, &input->status)) {
+		PM_TRY(refuse_header_of_parts(reader));
+		output->sync = true;
+	} else if (!options->strip && !options->scrub) {
+		warn_of_companions(session, input->directory, directory.draft_path);
+	}
+	PM_TRY(check_trace(session, options, reader));
+	PM_TRY(plan(session, options, pm_reader_header(reader), output));
+	PM_TRY(pm_plan_run(&session->plan, reader));
+	/* A stream shows its trace only on the way. */
+	PM_TRY(check_trace(session, options, reader));
+	if (options->scrub && !cli_itrace_is_given(session))
+		cli_warn_of_scrubbed_trace(session, reader);
+	PM_TRY(pm_plan_finish(&session->plan));
+	return directory.draft_path ? cli_kcore_output_commit(&directory, output)
+				    : pm_output_commit(output);
+}
+
 struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -233,35 +253,11 @@ struct pm_error *cli_inject(struct cli_session *session, int argc, char **argv)
 	static const struct argp *const groups[] = {&cli_input_group, &cli_filter_group,
 						    &cli_itrace_group, &cli_symbols_group, NULL};
 	struct inject_options options = {.output = "-"};
-	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
-	PM_AUTO(cli_kcore_output_close) struct cli_kcore_output directory = {0};
-	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;
 
 	cli_parse(session, &argp, &options, groups, 0, argc, argv);
-	bool keeps_trace = !options.scrub && !cli_itrace_is_given(session);
 	if (options.strip && !cli_itrace_is_given(session))
-		return cli_itrace_plan_rewrite(session, true, NULL);
+		return pm_error_new(PM_ERROR_USAGE, "--strip option requires --itrace option");
 	if (!session->inputs.count)
 		PM_TRY_ALLOC(pm_vector_push(&session->inputs, "-"));
-	PM_TRY(open_output(session->inputs.items[0], &options, &directory, &output));
-	PM_TRY(open_input(session, &reader));
-	bool is_in_place = replaces_input(options.output, reader);
-	if (is_in_place)
-		PM_TRY(refuse_header_of_parts(reader));
-	output->sync |= is_in_place;
-	if (keeps_trace)
-		PM_TRY(cli_refuse_uncut_trace(session, reader));
-	if (!options.strip && !options.scrub && !is_in_place)
-		warn_of_companions(session, pm_reader_facts(reader)->directory,
-				   directory.draft_path);
-	PM_TRY(plan(session, &options, pm_reader_header(reader), output));
-	PM_TRY(pm_plan_run(&session->plan, reader));
-	/* A stream shows its trace only on the way. */
-	if (keeps_trace)
-		PM_TRY(cli_refuse_uncut_trace(session, reader));
-	else if (!cli_itrace_is_given(session))
-		cli_warn_of_scrubbed_trace(session, reader);
-	PM_TRY(pm_plan_finish(&session->plan));
-	return directory.draft_path ? cli_kcore_output_commit(&directory, output)
-				    : pm_output_commit(output);
+	return rewrite(session, &options);
 }

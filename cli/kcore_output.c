@@ -19,17 +19,15 @@ static const char *join(struct pm_buffer *path, const char *directory, const cha
 bool cli_kcore_output_is_needed(const char *input, const char *output)
 {
 	PM_AUTO(pm_buffer_free) struct pm_buffer path = {0};
-	struct stat target, data;
+	struct stat target;
 
-	if (access(join(&path, input, PM_KCORE_DIRECTORY), F_OK) < 0 || strcmp(output, "-") == 0 ||
-	    strcmp(output, "/dev/stdout") == 0)
+	if (access(join(&path, input, PM_KCORE_DIRECTORY), F_OK) < 0 ||
+	    pm_output_is_standard(output))
 		return false;
 	if (stat(output, &target) < 0 || S_ISDIR(target.st_mode))
 		return true;
 	/* The input's own `data` stays beside its kcore_dir. */
-	return S_ISREG(target.st_mode) &&
-	       !(stat(join(&path, input, "data"), &data) == 0 && data.st_dev == target.st_dev &&
-		 data.st_ino == target.st_ino);
+	return S_ISREG(target.st_mode) && !pm_file_is_at(join(&path, input, "data"), &target);
 }
 
 /* For nftw(): 1 stops the walk at an entry that perf does not put into a recording. */

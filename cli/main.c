@@ -123,7 +123,6 @@ static struct pm_error *run(struct cli_session *session, int argc, char **argv)
 static void close_session(struct cli_session *session)
 {
 	pm_plan_free(&session->plan);
-	cli_filter_destroy(session->filter);
 	cli_itrace_destroy(session->itrace);
 	cli_symbols_destroy(session->symbols);
 	cli_config_destroy(session->config);

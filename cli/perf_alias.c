@@ -1,6 +1,7 @@
 /* Under the name perf: what perfmill serves itself, and the way to the real perf for the rest. */
 #include <stdio.h>
 
+#include "base/file.h"
 #include "commands.h"
 #include "terminal.h"
 
@@ -37,15 +38,14 @@ void cli_perf_alias(int argc, char **argv)
 
 static bool is_another_program(const char *path)
 {
-	struct stat candidate, self;
+	struct stat candidate;
 
 	if (stat(path, &candidate) != 0 || !S_ISREG(candidate.st_mode) || access(path, X_OK) != 0)
 		return false;
 	PM_AUTO_FREE char *target = realpath(path, NULL);
 	if (target && strcmp(basename(target), "perfmill") == 0)
 		return false;
-	return stat("/proc/self/exe", &self) != 0 || self.st_dev != candidate.st_dev ||
-	       self.st_ino != candidate.st_ino;
+	return !pm_file_is_at("/proc/self/exe", &candidate);
 }
 
 /* Counts one more attempt, and gives the number of those before it. */

@@ -1,9 +1,9 @@
 #include "profile_options.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "groups.h"
+#include "outputs.h"
 #include "weight_options.h"
 
 enum {
@@ -63,13 +63,6 @@ struct pm_error *cli_output_plan(struct cli_session *session, pm_output_writer *
 	return pm_output_sink_plan(&session->plan, write, source, &destination);
 }
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-	const char *last_dot = path ? strrchr(path, '.') : NULL;
-
-	return last_dot && strcasecmp(last_dot, suffix) == 0;
-}
-
 /* A page under the name of a picture would open in nothing. */
 static struct pm_error *check_page_name(const char *path)
 {
@@ -77,7 +70,7 @@ static struct pm_error *check_page_name(const char *path)
 					       ".webp", ".pdf", ".svgz", ".gz"};
 
 	for (size_t i = 0; i < PM_COUNT_OF(suffixes); i++) {
-		if (has_suffix(path, suffixes[i]))
+		if (cli_has_extension(path, suffixes[i]))
 			return pm_error_new(PM_ERROR_USAGE,
 					    "%s: a flame graph is written as .html or .svg, not %s",
 					    path, suffixes[i]);
@@ -149,7 +142,8 @@ void cli_summaries_say(const struct cli_session *session, const struct cli_summa
 
 const struct pm_summary_format *cli_flame_graph_format(const char *path)
 {
-	return has_suffix(path, ".svg") ? &pm_flame_svg_format : &pm_flame_page_format;
+	return path && cli_has_extension(path, ".svg") ? &pm_flame_svg_format
+						       : &pm_flame_page_format;
 }
 
 struct pm_error *cli_summary_run(struct cli_session *session, struct pm_profile_options *options,

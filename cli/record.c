@@ -11,12 +11,12 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "base/output.h"
 #include "base/user_text.h"
 #include "commands.h"
 #include "config.h"
 #include "format/file_header.h"
 #include "groups.h"
+#include "outputs.h"
 #include "recorder.h"
 #include "rewrite.h"
 #include "symbols/symbols.h"
@@ -158,11 +158,10 @@ static struct pm_error *create_partial(struct recording *self)
 static void remove_partial(struct recording *self)
 {
 	const char *path = pm_buffer_string(&self->partial_path);
-	struct stat ours, named;
+	struct stat ours;
 
 	/* Another recorder may have taken the name. */
-	if (fstat(self->stream_fd, &ours) == 0 && stat(path, &named) == 0 &&
-	    ours.st_ino == named.st_ino)
+	if (fstat(self->stream_fd, &ours) == 0 && pm_file_is_at(path, &ours))
 		unlink(path);
 }
 
@@ -233,7 +232,7 @@ static struct pm_error *record(struct recording *self, bool *is_empty)
 
 	/* An output that cannot be made should show before the workload runs. */
 	PM_TRY(pm_output_open(self->arguments.output, PM_EXISTING_BACK_UP, &output));
-	PM_TRY(cli_refuse_terminal(output->fd, output->name));
+	PM_TRY(cli_refuse_terminal(output));
 	if (!output->draft_path)
 		return record_in_place(self, output, is_empty);
 	pm_output_destroy(PM_TAKE(output));

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "commands.h"
 
 #define FIRST_FREE_FD 3
@@ -44,8 +45,7 @@ bool cli_recorder_needs_launcher(const struct cli_record_arguments *arguments)
 
 	return arguments->workload[0] && !arguments->describes_last &&
 	       strcmp(arguments->output, "-") != 0 && fstat(STDOUT_FILENO, &out) == 0 &&
-	       (fstat(STDERR_FILENO, &error) < 0 || out.st_dev != error.st_dev ||
-		out.st_ino != error.st_ino);
+	       (fstat(STDERR_FILENO, &error) < 0 || !pm_file_is_same(&out, &error));
 }
 
 struct pm_error *cli_launch_workload(char **argv)

@@ -3,7 +3,7 @@
 #include "filter_options.h"
 #include "groups.h"
 #include "itrace_options.h"
-#include "print.h"
+#include "outputs.h"
 #include "report_options.h"
 #include "sinks/inspect/header_text.h"
 #include "sinks/inspect/listing.h"

@@ -20,16 +20,6 @@ struct pm_error *cli_choose_container(const struct cli_session *session, enum pm
 			  : NULL;
 }
 
-struct pm_error *cli_refuse_terminal(int fd, const char *name)
-{
-	if (isatty(fd))
-		return pm_error_new(PM_ERROR_USAGE,
-				    "%s is a terminal, which is no place for binary data; name a "
-				    "file with -o, or redirect it",
-				    name);
-	return NULL;
-}
-
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,
 				    struct pm_sink **ret)

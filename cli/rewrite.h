@@ -13,9 +13,6 @@ struct pm_error *cli_choose_container(const struct cli_session *session, enum pm
 				      const char *output, enum pm_container usual,
 				      enum pm_container *ret);
 
-/* Fails if the descriptor is a terminal. */
-struct pm_error *cli_refuse_terminal(int fd, const char *name);
-
 /* Adds the perf.data sink to the session's plan. */
 struct pm_error *cli_plan_perf_data(struct cli_session *session, int fd, const char *name,
 				    const struct pm_perf_data_options *options,

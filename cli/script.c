@@ -5,6 +5,7 @@
 #include "filter_options.h"
 #include "groups.h"
 #include "name_list.h"
+#include "outputs.h"
 #include "sinks/inspect/header_text.h"
 
 /* What the decoder makes of a hardware trace when --itrace does not say. */
@@ -125,7 +126,7 @@ static struct pm_error *print_header(struct cli_session *session, bool full)
 
 	PM_TRY(cli_open_input(session, &reader));
 	PM_TRY(pm_header_text(reader, full, &text));
-	return pm_file_write(STDOUT_FILENO, "standard output", text.data, text.size);
+	return cli_print(&text);
 }
 
 static struct pm_error *print_records(struct cli_session *session,

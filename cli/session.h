@@ -23,7 +23,7 @@ struct cli_session {
 	struct pm_interner claimed_paths; /* see cli_claim_path() */
 
 	/* The state of option groups; NULL until a group needs it. */
-	struct cli_filter *filter;
+	struct pm_filter *filter; /* the plan's */
 	struct cli_itrace *itrace;
 	struct cli_symbols *symbols;
 };
@@ -59,12 +59,6 @@ struct pm_error *cli_run(struct cli_session *session);
 
 /* The same for every input that -i names. */
 struct pm_error *cli_run_all(struct cli_session *session);
-
-/* Refuses a file that another option has claimed, however the two spell its path. */
-struct pm_error *cli_claim_path(struct cli_session *session, const char *path);
-
-/* Claims an output, and refuses one of the inputs, which replacing it would destroy. */
-struct pm_error *cli_check_output(struct cli_session *session, const char *path);
 
 /* Prints a line on standard error, with unprintable bytes escaped, unless -q was given. */
 PM_PRINTF(2) void cli_say(const struct cli_session *session, const char *format, ...);

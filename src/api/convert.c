@@ -7,7 +7,6 @@
 #include "transform/filter.h"
 #include "transform/strip.h"
 
-#define THREAD_LIMIT 1024
 #define CTF_FLAGS \
 	(PERFMILL_CONVERT_ALL_RECORDS | PERFMILL_CONVERT_TIME_OF_DAY | PERFMILL_CONVERT_ASCII)
 
@@ -159,7 +158,7 @@ static struct pm_error *convert(const char *input, const char *output, enum perf
 	PM_TRY(pm_api_monitor(options->callbacks, &conversion.callbacks, &plan->monitor));
 	PM_TRY(pm_api_plan_filter(plan, options->filter));
 	PM_TRY(pm_api_plan_itrace(plan, options->itrace, &conversion.symbols, options->symbols));
-	plan->threads = PM_MIN(options->threads, THREAD_LIMIT);
+	plan->threads = PM_MIN(options->threads, PM_THREAD_LIMIT);
 	conversion.existing = options->flags & PERFMILL_CONVERT_REPLACE ? PM_EXISTING_REPLACE
 									: PM_EXISTING_REFUSE;
 

@@ -18,6 +18,13 @@ struct pm_error *pm_file_open_regular(const char *path, int *fd, struct stat *st
 	return *fd < 0 ? pm_error_system("cannot open '%s'", path) : NULL;
 }
 
+bool pm_file_is_at(const char *path, const struct stat *file)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && pm_file_is_same(&status, file);
+}
+
 struct pm_error *pm_file_open_scratch(int *fd)
 {
 	/* Not /tmp, which is often memory. */

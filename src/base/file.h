@@ -35,3 +35,11 @@ struct pm_error *pm_file_write_parts(int fd, const char *name, struct iovec *par
 
 struct pm_error *pm_file_write_at(int fd, const char *name, const void *data, size_t size,
 				  uint64_t offset);
+
+static inline bool pm_file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether the path leads to that file. */
+bool pm_file_is_at(const char *path, const struct stat *file);

@@ -27,12 +27,22 @@ struct pm_error *pm_output_exists_error(const char *path)
 	return pm_error_new(PM_ERROR_USAGE, "'%s' exists; use --force to replace it", path);
 }
 
+struct pm_error *pm_output_is_input_error(const char *path)
+{
+	return pm_error_new(PM_ERROR_USAGE, "'%s' is also the input; choose another output", path);
+}
+
+bool pm_output_is_standard(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 static struct pm_error *open_descriptor(struct pm_output *output, const char *path)
 {
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
 
-	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+	if (pm_output_is_standard(path)) {
 		output->name = "standard output";
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	} else if (exists && !S_ISREG(status.st_mode)) {

@@ -23,6 +23,9 @@ struct pm_output {
 	bool sync; /* set it to have the data on disk before it takes the name */
 };
 
+/* "-" or /dev/stdout. */
+bool pm_output_is_standard(const char *path);
+
 /* The path "-" is standard output. `path` must outlive the output. */
 struct pm_error *pm_output_open(const char *path, enum pm_existing existing,
 				struct pm_output **ret);
@@ -44,3 +47,6 @@ struct pm_error *pm_output_paths(const char *path, char **target_path, char **dr
 
 /* The refusal of an output that exists. */
 PM_FAILURE struct pm_error *pm_output_exists_error(const char *path);
+
+/* The refusal of an output that would replace what it is made from. */
+PM_FAILURE struct pm_error *pm_output_is_input_error(const char *path);

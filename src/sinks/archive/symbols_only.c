@@ -2,6 +2,7 @@
 
 #include "base/user_text.h"
 #include "symbols/elf_section.h"
+#include "symbols/text_fields.h"
 
 #define JITDUMP_MAGIC 0x4a695444
 #define JITDUMP_RECORD_HEADER_SIZE 16
@@ -31,7 +32,7 @@ static int compare_spans(const void *a, const void *b)
 {
 	const struct span *first = a, *second = b;
 
-	return (first->offset > second->offset) - (first->offset < second->offset);
+	return PM_COMPARE(first->offset, second->offset);
 }
 
 static void wipe_the_rest(struct spans *spans, uint8_t *image, size_t size)
@@ -135,10 +136,9 @@ void pm_jitdump_wipe_code(struct pm_bytes dump)
 
 static struct pm_bytes next_word(struct pm_cursor *line)
 {
-	while (line->at < line->end && (*line->at == ' ' || *line->at == '\t'))
-		line->at++;
+	pm_text_skip_blanks(line);
 	const uint8_t *start = line->at;
-	while (line->at < line->end && *line->at != ' ' && *line->at != '\t')
+	while (line->at < line->end && !pm_is_blank(*line->at))
 		line->at++;
 	return (struct pm_bytes){start, line->at - start};
 }

@@ -1,21 +1,13 @@
-#include "session.h"
-
+/* Parses a command line, with the options that every command has. */
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <poll.h>
 
 #include "base/escape.h"
+#include "base/pool.h"
 #include "base/user_text.h"
 #include "commands.h"
-#include "groups.h"
-#include "heap.h"
-#include "itrace_options.h"
-#include "stream/source.h"
 
 #define GROUP_LIMIT 16
-#define THREAD_LIMIT 1024
-#define PIPE_PATIENCE_MS 3000
 
 enum {
 	KEY_SALVAGE = 0x100
@@ -64,7 +56,8 @@ static error_t parse_common(int key, char *argument, struct argp_state *state)
 		session->force = true;
 		return 0;
 	case 'j':
-		session->plan.threads = cli_option_number(state, "-j", argument, 1, THREAD_LIMIT);
+		session->plan.threads =
+			cli_option_number(state, "-j", argument, 1, PM_THREAD_LIMIT);
 		return 0;
 	case 'q':
 		session->quiet = true;
@@ -168,133 +161,4 @@ void cli_parse(struct cli_session *session, const struct argp *argp, void *optio
 		cli_become_perf(perf_arguments);
 	if (argp_parse(&root, argc, argv, argp_flags, NULL, &inputs) != 0)
 		exit(argp_err_exit_status);
-}
-
-struct pm_error *cli_open(struct cli_session *session, const char *path, struct pm_reader **ret)
-{
-	struct pm_reader_options options = {.salvage = session->salvage,
-					    .check_owner = !session->force,
-					    .monitor = session->plan.monitor};
-
-	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
-		return pm_error_new(
-			PM_ERROR_USAGE,
-			"standard input is a terminal; pipe a recording in, or name one with -i");
-	PM_TRY(pm_reader_open(path, &options, ret));
-	/* The trace decoder has such buffers for each CPU. */
-	if (cli_itrace_is_given(session) ||
-	    pm_reader_header(*ret)->features.present[PM_FEATURE_AUXTRACE])
-		cli_heap_avoid_huge_pages();
-	return NULL;
-}
-
-/*
- * As in perf, a pipe on standard input is the input. But programs also give their children pipes
- * that close without a byte or stay silent for ever, and there perf.data is meant.
- */
-static const char *default_input(const struct cli_session *session)
-{
-	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-	struct stat status;
-
-	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode))
-		return CLI_DEFAULT_INPUT;
-	int ready = poll(&input, 1, access(CLI_DEFAULT_INPUT, F_OK) == 0 ? PIPE_PATIENCE_MS : -1);
-	if (!ready)
-		pm_warn(&session->plan.monitor,
-			"nothing came from the pipe on standard input, so " CLI_DEFAULT_INPUT
-			" is read; '-i -' waits for the pipe");
-	return ready < 0 || (input.revents & POLLIN) ? "-" : CLI_DEFAULT_INPUT;
-}
-
-struct pm_error *cli_open_input(struct cli_session *session, struct pm_reader **ret)
-{
-	if (session->inputs.count > 1)
-		return pm_error_new(PM_ERROR_USAGE,
-				    "this command reads one recording, but -i names %zu",
-				    session->inputs.count);
-	if (session->inputs.count)
-		return cli_open(session, session->inputs.items[0], ret);
-	return cli_open(session, default_input(session), ret);
-}
-
-struct pm_error *cli_run(struct cli_session *session)
-{
-	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
-
-	PM_TRY(cli_open_input(session, &reader));
-	PM_TRY(pm_plan_run(&session->plan, reader));
-	return pm_plan_finish(&session->plan);
-}
-
-static struct pm_error *run_input(struct cli_session *session, const char *path)
-{
-	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
-
-	PM_TRY(cli_open(session, path, &reader));
-	if (session->verbosity) {
-		pm_vector_each(event, &pm_reader_header(reader)->events)
-			cli_say(session, "Adding event '%s' (type %" PRIu32 ")", (*event)->name,
-				(*event)->attr.type);
-	}
-	PM_TRY(pm_plan_run(&session->plan, reader));
-	if (pm_reader_facts(reader)->aux_buffers.count && !cli_itrace_is_settled(session))
-		pm_warn(&session->plan.monitor,
-			"%s: its hardware trace is left out; --itrace decodes Intel PT", path);
-	return NULL;
-}
-
-struct pm_error *cli_run_all(struct cli_session *session)
-{
-	if (!session->inputs.count)
-		PM_TRY_ALLOC(pm_vector_push(&session->inputs, default_input(session)));
-	pm_vector_each(path, &session->inputs)
-		PM_TRY(run_input(session, *path));
-	return pm_plan_finish(&session->plan);
-}
-
-/* Appends the one spelling of a path, which need not exist yet. */
-static struct pm_error *put_real_path(struct pm_buffer *out, const char *path)
-{
-	PM_AUTO_FREE char *real = realpath(path, NULL);
-	PM_AUTO_FREE char *for_folder = strdup(path);
-	PM_AUTO_FREE char *for_name = strdup(path);
-
-	PM_TRY_ALLOC(for_folder && for_name);
-	PM_AUTO_FREE char *folder = real ? NULL : realpath(dirname(for_folder), NULL);
-	if (folder)
-		pm_buffer_printf(out, "%s/%s", folder, basename(for_name));
-	else
-		pm_buffer_text(out, real ?: path);
-	return pm_buffer_check(out);
-}
-
-struct pm_error *cli_claim_path(struct cli_session *session, const char *path)
-{
-	PM_AUTO(pm_buffer_free) struct pm_buffer real = {0};
-
-	if (strcmp(path, "/dev/null") == 0)
-		return NULL;
-	PM_TRY(put_real_path(&real, strcmp(path, "-") == 0 ? "/dev/stdout" : path));
-
-	struct pm_atom *claim = pm_intern(&session->claimed_paths, pm_buffer_view(&real));
-	PM_TRY_ALLOC(claim);
-	return claim->value.number++
-		       ? pm_error_new(PM_ERROR_USAGE, "%s is named by two options", path)
-		       : NULL;
-}
-
-struct pm_error *cli_check_output(struct cli_session *session, const char *path)
-{
-	struct stat output;
-
-	PM_TRY(cli_claim_path(session, path));
-	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
-		return NULL;
-	bool clashes = !session->inputs.count && pm_source_includes(CLI_DEFAULT_INPUT, &output);
-	pm_vector_each(input, &session->inputs)
-		clashes |= pm_source_includes(*input, &output);
-	return clashes ? pm_error_new(PM_ERROR_USAGE,
-				      "'%s' is also the input; choose another output", path)
-		       : NULL;
 }
