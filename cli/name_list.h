@@ -4,5 +4,5 @@
 #include "base/error.h"
 #include "base/intern.h"
 
-/* Adds the names in a list with commas or line ends between them. */
+/* The list is as for pm_user_names_add(), and must name something. */
 struct pm_error *cli_names_add(struct pm_interner *names, const char *list);

@@ -55,7 +55,7 @@ def alias(monkeypatch):
 @pytest.mark.parametrize("words", [
     "", "--version", "stat true", "--no-pager script", "data", "flamegraph", "script --help",
     "script -i a -s tool.py", "script tool -i a", "script -F +insn -i a", "report --tui",
-    "report --stdio -v", "script -S file://names",
+    "report --stdio -v", "script -S ,",
     "data convert --to-other x", "inject --guest-data x", "evlist --other", "buildid-list --other",
     # cargo-flamegraph
     "record -F 997 --call-graph dwarf,64000 -g -z=3 -o perf.data -p 1,2",
