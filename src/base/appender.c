@@ -2,17 +2,22 @@
 
 #include <fcntl.h>
 
-#define PIECE_SIZE (128 * PM_KIB)
 #define LARGEST_RESERVATION (16 * PM_MIB)
 
-/* Only a hint: where it fails, the write says whether the disk is full. */
-static void reserve(struct pm_appender *appender, uint64_t end)
+/* The bytes to reserve from `written` on, before a write up to `end`. */
+static uint64_t plan_reservation(struct pm_appender *appender, uint64_t end)
 {
 	if (end <= appender->reserved)
-		return;
+		return 0;
 	appender->reserved = end + PM_MIN(end, LARGEST_RESERVATION);
-	fallocate(appender->fd, FALLOC_FL_KEEP_SIZE, appender->written,
-		  appender->reserved - appender->written);
+	return appender->reserved - appender->written;
+}
+
+/* Only a hint: where it fails, the write says whether the disk is full. */
+static void reserve(int fd, uint64_t offset, uint64_t size)
+{
+	if (size)
+		fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size);
 }
 
 struct pm_error *pm_appender_add(struct pm_appender *appender, const struct pm_bytes *parts,
@@ -26,13 +31,13 @@ struct pm_error *pm_appender_add(struct pm_appender *appender, const struct pm_b
 
 	for (size_t i = 0; i < count; i++)
 		end += parts[i].size;
-	end -= end % PIECE_SIZE;
+	end -= end % PM_APPENDER_PIECE_SIZE;
 	if (end > start) {
 		for (size_t i = 0; i < count; start += taken[i++]) {
 			taken[i] = PM_MIN(parts[i].size, end - start);
 			pieces[i + 1] = (struct iovec){(void *)parts[i].data, taken[i]};
 		}
-		reserve(appender, end);
+		reserve(appender->fd, appender->written, plan_reservation(appender, end));
 		PM_TRY(pm_file_write_parts(appender->fd, appender->name, pieces, count + 1));
 		appender->written = end;
 		appender->tail.size = 0;
@@ -55,4 +60,27 @@ struct pm_error *pm_appender_flush(struct pm_appender *appender)
 		return pm_error_system("cannot write '%s'", appender->name);
 	appender->reserved = 0;
 	return NULL;
+}
+
+struct pm_placed_write pm_appender_place(struct pm_appender *appender, struct pm_bytes more,
+					 bool reserves)
+{
+	uint64_t end = appender->written + appender->tail.size + more.size;
+	struct pm_placed_write write = {appender->written, appender->tail, more,
+					reserves ? plan_reservation(appender, end) : 0};
+
+	appender->written = end;
+	appender->tail = (struct pm_buffer){0};
+	return write;
+}
+
+struct pm_error *pm_placed_write_run(struct pm_placed_write *write, int fd, const char *name)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer tail = write->tail;
+	struct iovec parts[] = {{tail.data, tail.size},
+				{(void *)write->more.data, write->more.size}};
+
+	write->tail = (struct pm_buffer){0};
+	reserve(fd, write->offset, write->to_reserve);
+	return pm_file_write_parts_at(fd, name, parts, PM_COUNT_OF(parts), write->offset);
 }

@@ -82,13 +82,20 @@ struct pm_error *pm_file_read_whole(const char *path, size_t limit, struct pm_bu
 			    path, limit);
 }
 
-struct pm_error *pm_file_write_parts(int fd, const char *name, struct iovec *parts, size_t count)
+#define AT_POSITION UINT64_MAX
+
+struct pm_error *pm_file_write_parts_at(int fd, const char *name, struct iovec *parts, size_t count,
+					uint64_t offset)
 {
 	while (count) {
-		ssize_t written = TEMP_FAILURE_RETRY(writev(fd, parts, PM_MIN(count, IOV_MAX)));
+		int some = PM_MIN(count, IOV_MAX);
+		ssize_t written = TEMP_FAILURE_RETRY(offset == AT_POSITION
+							     ? writev(fd, parts, some)
+							     : pwritev(fd, parts, some, offset));
 
 		if (written < 0)
 			return pm_error_system("cannot write '%s'", name);
+		offset += offset == AT_POSITION ? 0 : written;
 		for (; count && (size_t)written >= parts->iov_len; parts++, count--)
 			written -= parts->iov_len;
 		if (count) {
@@ -99,21 +106,19 @@ struct pm_error *pm_file_write_parts(int fd, const char *name, struct iovec *par
 	return NULL;
 }
 
-struct pm_error *pm_file_write(int fd, const char *name, const void *data, size_t size)
+struct pm_error *pm_file_write_parts(int fd, const char *name, struct iovec *parts, size_t count)
 {
-	return size ? pm_file_write_parts(fd, name, &(struct iovec){(void *)data, size}, 1) : NULL;
+	return pm_file_write_parts_at(fd, name, parts, count, AT_POSITION);
 }
 
 struct pm_error *pm_file_write_at(int fd, const char *name, const void *data, size_t size,
 				  uint64_t offset)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written = TEMP_FAILURE_RETRY(
-			pwrite(fd, (const char *)data + done, size - done, offset + done));
+	return pm_file_write_parts_at(fd, name, &(struct iovec){(void *)data, size}, size != 0,
+				      offset);
+}
 
-		if (written < 0)
-			return pm_error_system("cannot write '%s'", name);
-		done += written;
-	}
-	return NULL;
+struct pm_error *pm_file_write(int fd, const char *name, const void *data, size_t size)
+{
+	return pm_file_write_at(fd, name, data, size, AT_POSITION);
 }

@@ -32,6 +32,8 @@ struct pm_error *pm_file_write(int fd, const char *name, const void *data, size_
 
 /* Writes the parts in order, and uses them up. */
 struct pm_error *pm_file_write_parts(int fd, const char *name, struct iovec *parts, size_t count);
+struct pm_error *pm_file_write_parts_at(int fd, const char *name, struct iovec *parts, size_t count,
+					uint64_t offset);
 
 struct pm_error *pm_file_write_at(int fd, const char *name, const void *data, size_t size,
 				  uint64_t offset);

@@ -1,6 +1,6 @@
 /*
- * A thread takes one batch through all four steps: prepare, pull, process and commit. The second
- * and the last take turns, in the order of the batches. A batch thus stays in one core's cache from
+ * A thread takes one batch through all its steps: prepare, pull, process, commit and deliver. Pulls
+ * and commits take turns, in the order of the batches. A batch thus stays in one core's cache from
  * its read to its write; handing it from a reading thread to a worker doubled the CPU time of a
  * conversion.
  */
@@ -16,7 +16,8 @@ enum slot_state {
 	CLAIMED,
 	PREPARED,
 	PULLED,
-	PROCESSED
+	PROCESSED,
+	COMMITTED
 };
 
 struct slot {
@@ -34,11 +35,12 @@ struct runner {
 	struct pm_stages stages;
 	struct slot *slots;
 	size_t events_announced;
+	bool delivers;	    /* a sink has that hook */
 	struct pm_job turn; /* starts on the next batch */
 
 	pthread_mutex_t lock; /* for the slots' states and what follows */
 	pthread_cond_t committed;
-	uint64_t claimed_count, pulled_count, committed_count;
+	uint64_t claimed_count, pulled_count, committed_count, freed_count;
 	/* The preparer's, as of the last pull. Without it, a batch starts when the last is pulled.
 	 */
 	void (*prepare)(struct pm_stage *stage, size_t wanted, struct pm_batch *spare);
@@ -62,7 +64,7 @@ static struct pm_error *announce_events(struct runner *runner)
 	if (runner->events_announced == header->events.count)
 		return NULL;
 	pthread_mutex_lock(&runner->lock);
-	while (runner->committed_count < runner->pulled_count)
+	while (runner->freed_count < runner->pulled_count)
 		pthread_cond_wait(&runner->committed, &runner->lock);
 	pthread_mutex_unlock(&runner->lock);
 	for (; runner->events_announced < header->events.count; runner->events_announced++)
@@ -93,6 +95,12 @@ static struct pm_error *commit(struct runner *runner, struct slot *slot)
 	return NULL;
 }
 
+static struct pm_error *deliver(struct runner *runner, struct slot *slot)
+{
+	TRY_SINKS(runner->plan, deliver, slot - runner->slots);
+	return NULL;
+}
+
 /* A slot is free, and the lock is held. */
 static struct slot *claim_slot(struct runner *runner, unsigned worker)
 {
@@ -119,7 +127,7 @@ static struct slot *claim_slot(struct runner *runner, unsigned worker)
 static void offer_turn(struct runner *runner)
 {
 	if (runner->turn_is_offered || runner->input_ended || runner->error ||
-	    runner->claimed_count - runner->committed_count == runner->stages.run.slots ||
+	    runner->claimed_count - runner->freed_count == runner->stages.run.slots ||
 	    (!runner->prepare && runner->pulled_count < runner->claimed_count))
 		return;
 	runner->turn_is_offered = true;
@@ -189,11 +197,19 @@ static void commit_in_order(struct runner *runner)
 			pthread_mutex_lock(&runner->lock);
 			runner->committing = false;
 		}
+		slot->state = COMMITTED;
+		runner->committed_count++;
+		if (runner->delivers && !runner->error && !slot->error) {
+			pthread_cond_broadcast(&runner->committed);
+			pthread_mutex_unlock(&runner->lock);
+			slot->error = deliver(runner, slot);
+			pthread_mutex_lock(&runner->lock);
+		}
 		if (!runner->error)
 			runner->error = PM_TAKE(slot->error);
 		pm_error_free(PM_TAKE(slot->error));
 		slot->state = FREE;
-		runner->committed_count++;
+		runner->freed_count++;
 		pthread_cond_broadcast(&runner->committed);
 		offer_turn(runner);
 	}
@@ -230,8 +246,10 @@ static struct pm_error *pump(struct runner *runner)
 {
 	bool uses_workers = false;
 
-	pm_vector_each(sink, &runner->plan->sinks)
+	pm_vector_each(sink, &runner->plan->sinks) {
 		uses_workers |= (*sink)->ops->process || (*sink)->ops->commit;
+		runner->delivers |= (*sink)->ops->deliver != NULL;
+	}
 	if (uses_workers) {
 		pm_pool_post(runner->stages.run.pool, &runner->turn);
 		pm_pool_drain(runner->stages.run.pool);

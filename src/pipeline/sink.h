@@ -84,13 +84,14 @@ struct pm_sink_ops {
 	 */
 	struct pm_error *(*observe)(struct pm_sink *sink, const struct pm_batch *batch,
 				    unsigned slot);
-	/* In a worker, for batches in any order. The slot is this batch's until its commit returns.
-	 */
+	/* In a worker, for batches in any order. The slot is this batch's until it is delivered. */
 	struct pm_error *(*process)(struct pm_sink *sink, const struct pm_batch *batch,
 				    unsigned worker, unsigned slot);
 	/* In a worker, for one batch at a time, in order. */
 	struct pm_error *(*commit)(struct pm_sink *sink, const struct pm_batch *batch,
 				   unsigned slot);
+	/* In a worker, after the commit and in any order. The slot is still the batch's. */
+	struct pm_error *(*deliver)(struct pm_sink *sink, unsigned slot);
 	/* The run went well. Its header, system and objects are about to go. */
 	struct pm_error *(*end)(struct pm_sink *sink);
 	/* After the last run: write all that is left. */

@@ -1,4 +1,4 @@
-/* Workers sort each batch's events by CPU and encode them; commits append them to the streams. */
+/* Workers sort each batch's events by CPU and encode them; commits place them in the streams. */
 #include "sinks/ctf/ctf.h"
 
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include "sinks/ctf/classes.h"
 #include "sinks/ctf/streams.h"
 
-/* One thread reads and one writes, and a few more keep up with them. */
+/* One thread reads, and a few more keep up with it. */
 #define USEFUL_THREADS 4
 #define NO_RECORD UINT32_MAX
 
@@ -29,6 +29,7 @@ struct slot {
 	PM_VECTOR(uint32_t) next_of_lane;
 	PM_VECTOR(struct pm_ctf_segment) segments;
 	struct pm_buffer events;
+	struct pm_ctf_writes writes;
 	/* Of all batches that had this slot. */
 	struct pm_ctf_totals totals;
 	struct losses losses;
@@ -72,10 +73,19 @@ static void derive_uuid(const struct pm_header *header, const struct pm_ctf_opti
 	uuid[8] = (uuid[8] & 0x3f) | 0x80;
 }
 
+static bool any_event_names_cpus(const struct pm_header *header)
+{
+	pm_vector_each(event, &header->events)
+		if (pm_event_has(*event, PM_SAMPLE_CPU))
+			return true;
+	return false;
+}
+
 static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 {
 	struct ctf_sink *ctf = ctf_of(sink);
 	struct pm_clock_data clock;
+	uint32_t available, online;
 
 	if (ctf->run)
 		return pm_error_new(PM_ERROR_USAGE, "a CTF trace is made from one recording");
@@ -92,6 +102,9 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 	ctf->time_limit = PM_REAL_TIME_LIMIT - 1 - PM_MAX(offset, 0);
 	ctf->first_sideband_id = run->header->events.count;
 	ctf->streams.swap = run->header->swap;
+	if (pm_feature_cpu_counts(&run->header->features, &available, &online) &&
+	    any_event_names_cpus(run->header))
+		ctf->streams.expected_count = online;
 	derive_uuid(run->header, &ctf->options, ctf->streams.uuid);
 	pm_ctf_declare_trace(&ctf->metadata, run->header, ctf->streams.uuid,
 			     ctf->options.time_of_day ? &clock : NULL);
@@ -261,13 +274,19 @@ static struct pm_error *commit(struct pm_sink *sink, PM_UNUSED const struct pm_b
 			       unsigned index)
 {
 	struct ctf_sink *ctf = ctf_of(sink);
-	const struct slot *slot = &ctf->slots.items[index];
+	struct slot *slot = &ctf->slots.items[index];
 
 	pm_vector_each(segment, &slot->segments) {
-		PM_TRY(pm_ctf_streams_add(&ctf->streams, segment, slot->events.data));
+		PM_TRY(pm_ctf_streams_add(&ctf->streams, segment, slot->events.data,
+					  &slot->writes));
 		ctf->last_time = PM_MAX(ctf->last_time, segment->last_time);
 	}
 	return NULL;
+}
+
+static struct pm_error *deliver(struct pm_sink *sink, unsigned index)
+{
+	return pm_ctf_writes_run(&ctf_of(sink)->slots.items[index].writes);
 }
 
 static struct pm_error *write_metadata(struct ctf_sink *ctf)
@@ -278,12 +297,12 @@ static struct pm_error *write_metadata(struct ctf_sink *ctf)
 	if (ctf->options.all)
 		pm_ctf_declare_sideband(&ctf->metadata, ctf->first_sideband_id);
 	PM_TRY(pm_buffer_check(text));
-	PM_TRY(pm_ctf_folder_append(&ctf->folder, PM_CTF_METADATA_NAME, &fd));
+	PM_TRY(pm_ctf_folder_open_file(&ctf->folder, PM_CTF_METADATA_NAME, &fd));
 	PM_TRY(pm_file_write(fd, ctf->folder.name, text->data, text->size));
 	return pm_ctf_folder_close_file(&ctf->folder, &fd);
 }
 
-static struct pm_error *finish(struct pm_sink *sink)
+static struct pm_error *end(struct pm_sink *sink)
 {
 	struct ctf_sink *ctf = ctf_of(sink);
 	struct pm_ctf_totals totals = {0};
@@ -304,11 +323,12 @@ static struct pm_error *finish(struct pm_sink *sink)
 						.lost_before = recounted - overflows};
 
 		totals.lost += untold.lost_before;
-		PM_TRY(pm_ctf_streams_add(&ctf->streams, &untold, NULL));
+		PM_TRY(pm_ctf_streams_add(&ctf->streams, &untold, NULL, &ctf->slots.items->writes));
+		PM_TRY(deliver(sink, 0));
 	}
 	if (ctf->options.totals)
 		*ctf->options.totals = totals;
-	PM_TRY(pm_ctf_streams_finish(&ctf->streams));
+	PM_TRY(pm_ctf_streams_finish(&ctf->streams, ctf->run->pool));
 	return write_metadata(ctf);
 }
 
@@ -327,6 +347,7 @@ static void destroy(struct pm_sink *sink)
 		pm_vector_free(&slot->next_of_lane);
 		pm_vector_free(&slot->segments);
 		pm_buffer_free(&slot->events);
+		pm_ctf_writes_free(&slot->writes);
 	}
 	pm_vector_free(&ctf->slots);
 	pm_vector_each(compiled, &ctf->classes)
@@ -346,7 +367,8 @@ struct pm_error *pm_ctf_sink_create(const struct pm_ctf_options *options, struct
 		.observe = observe,
 		.process = process,
 		.commit = commit,
-		.finish = finish,
+		.deliver = deliver,
+		.end = end,
 		.publish = publish,
 		.destroy = destroy,
 	};

@@ -110,10 +110,10 @@ struct pm_error *pm_ctf_folder_open(struct pm_ctf_folder *folder, const char *pa
 	return folder->fd < 0 ? pm_error_system("cannot create '%s'", path) : NULL;
 }
 
-struct pm_error *pm_ctf_folder_append(const struct pm_ctf_folder *folder, const char *file, int *fd)
+struct pm_error *pm_ctf_folder_open_file(const struct pm_ctf_folder *folder, const char *file,
+					 int *fd)
 {
-	*fd = openat(folder->fd, file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
-		     S_IRUSR | S_IWUSR);
+	*fd = openat(folder->fd, file, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	return *fd < 0 ? pm_error_system("cannot write '%s/%s'", folder->name, file) : NULL;
 }
 

@@ -16,9 +16,9 @@ struct pm_ctf_folder {
 /* Refuses at once what could not be replaced at the end. Close the folder even after a failure. */
 struct pm_error *pm_ctf_folder_open(struct pm_ctf_folder *folder, const char *path, bool replace);
 
-/* Opens a file of the draft for appending, and creates it if need be. */
-struct pm_error *pm_ctf_folder_append(const struct pm_ctf_folder *folder, const char *file,
-				      int *fd);
+/* Opens a file of the draft for writing, and creates it if need be. */
+struct pm_error *pm_ctf_folder_open_file(const struct pm_ctf_folder *folder, const char *file,
+					 int *fd);
 
 /* Closes such a file. Network file systems report a full disk only here. */
 struct pm_error *pm_ctf_folder_close_file(const struct pm_ctf_folder *folder, int *fd);

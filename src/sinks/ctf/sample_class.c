@@ -26,6 +26,7 @@ struct pm_ctf_step {
 	union {
 		const struct pm_field *field;
 		uint64_t constant;
+		size_t stored_at; /* where a record has the word or the task, if that is fixed */
 	};
 };
 
@@ -45,13 +46,34 @@ static void add_step(struct compiler *compiler, struct pm_ctf_step step, size_t 
 	compiler->compiled->size_per_byte += size_per_byte;
 }
 
+static size_t stored_offset(const struct pm_layout *layout, size_t member)
+{
+	switch (member) {
+	case IN_SAMPLE(ip):
+		return layout->ip;
+	case IN_SAMPLE(addr):
+		return layout->addr;
+	case IN_SAMPLE(period):
+		return layout->period;
+	case IN_SAMPLE(origin.id):
+		return layout->sample.id;
+	case IN_SAMPLE(origin.stream_id):
+		return layout->sample.stream_id;
+	default:
+		return 0;
+	}
+}
+
 static void add_word(struct compiler *compiler, uint64_t sample_bits, const char *name,
 		     struct pm_ctf_integer type, size_t member)
 {
 	if (!pm_event_has(compiler->event, sample_bits))
 		return;
 	pm_ctf_declare_integer(compiler->metadata, name, type);
-	add_step(compiler, (struct pm_ctf_step){STEP_WORD, .offset = member}, 8, 0);
+	add_step(compiler,
+		 (struct pm_ctf_step){STEP_WORD, .offset = member,
+				      .stored_at = stored_offset(&compiler->event->layout, member)},
+		 8, 0);
 }
 
 static void add_words(struct compiler *compiler, uint64_t sample_bits, const char *name,
@@ -69,7 +91,10 @@ static void add_perf_fields(struct compiler *compiler)
 	if (pm_event_has(compiler->event, PM_SAMPLE_TID)) {
 		pm_ctf_declare_integer(compiler->metadata, "perf_tid", S32);
 		pm_ctf_declare_integer(compiler->metadata, "perf_pid", S32);
-		add_step(compiler, (struct pm_ctf_step){.kind = STEP_TASK}, 8, 0);
+		add_step(compiler,
+			 (struct pm_ctf_step){STEP_TASK,
+					      .stored_at = compiler->event->layout.sample.tid},
+			 8, 0);
 	}
 	add_word(compiler, PM_SAMPLE_ID | PM_SAMPLE_IDENTIFIER, "perf_id", U64,
 		 IN_SAMPLE(origin.id));
@@ -223,16 +248,29 @@ static uint8_t *put_branches(uint8_t *out, const struct pm_sample *sample, bool 
 	return out;
 }
 
-PM_INLINE uint8_t *put_step(uint8_t *out, const struct pm_ctf_step *step,
-			    const struct pm_sample *sample, bool ascii, bool swap)
+PM_INLINE uint8_t *put_raw_step(uint8_t *out, const struct pm_ctf_step *step, struct pm_bytes raw,
+				bool ascii, bool swap)
+{
+	if (step->kind == STEP_RAW_COPY)
+		return put_raw_copy(out, step, raw);
+	if (step->kind == STEP_RAW_WORDS)
+		return put_sequence(out, raw.data, raw.size / 4, 4, swap);
+	struct pm_bytes bytes = pm_field_bytes(step->field, raw);
+	if (step->kind == STEP_RAW_TEXT)
+		return pm_ctf_put_string(out, pm_bytes_text(bytes.data, bytes.size), ascii);
+	return put_sequence(out, bytes.data, bytes.size / step->field->element_size,
+			    step->field->element_size, swap);
+}
+
+static uint8_t *put_step(uint8_t *out, const struct pm_ctf_step *step,
+			 const struct pm_sample *sample, bool ascii, bool swap)
 {
 	const struct pm_words *words;
-	struct pm_bytes bytes;
 
-	if (PM_LIKELY(step->kind == STEP_WORD))
+	switch (step->kind) {
+	case STEP_WORD:
 		return pm_ctf_put64(out, pm_load64((const char *)sample + step->offset, false),
 				    swap);
-	switch (step->kind) {
 	case STEP_TASK:
 		return pm_ctf_put32(pm_ctf_put32(out, sample->origin.tid, swap), sample->origin.pid,
 				    swap);
@@ -247,21 +285,12 @@ PM_INLINE uint8_t *put_step(uint8_t *out, const struct pm_ctf_step *step,
 				    sample->weight >> 48, swap);
 	case STEP_BRANCHES:
 		return put_branches(out, sample, swap);
-	case STEP_RAW_COPY:
-		return put_raw_copy(out, step, sample->raw);
-	case STEP_RAW_TEXT:
-		bytes = pm_field_bytes(step->field, sample->raw);
-		return pm_ctf_put_string(out, pm_bytes_text(bytes.data, bytes.size), ascii);
-	case STEP_RAW_SEQUENCE:
-		bytes = pm_field_bytes(step->field, sample->raw);
-		return put_sequence(out, bytes.data, bytes.size / step->field->element_size,
-				    step->field->element_size, swap);
 	default:
-		return put_sequence(out, sample->raw.data, sample->raw.size / 4, 4, swap);
+		return put_raw_step(out, step, sample->raw, ascii, swap);
 	}
 }
 
-/* The usual events have steps for these members alone, and inlining saves a third of the time. */
+/* The usual events have only fixed words, a chain and raw data, and need no full decoding. */
 PM_INLINE bool decode_usual(const struct pm_record *record, struct pm_sample *sample)
 {
 	const struct pm_event *event = record->event;
@@ -269,11 +298,35 @@ PM_INLINE bool decode_usual(const struct pm_record *record, struct pm_sample *sa
 
 	if (pm_event_has(event, ~(uint64_t)PM_SAMPLE_USUAL_FIELDS))
 		return false;
-	pm_sample_read_head(record, sample);
 	pm_sample_read_chain_and_raw(&tail, event->attr.sample_type, sample);
-	sample->weight = 0;
-	sample->branches = (struct pm_words){0};
 	return !tail.overrun;
+}
+
+PM_INLINE uint8_t *put_usual_step(uint8_t *out, const struct pm_ctf_step *step,
+				  const uint8_t *record, const struct pm_sample *sample, bool ascii,
+				  bool swap)
+{
+	if (PM_LIKELY(step->kind == STEP_WORD))
+		return mempcpy(out, record + step->stored_at, 8);
+	if (step->kind == STEP_TASK)
+		return mempcpy(mempcpy(out, record + step->stored_at + 4, 4),
+			       record + step->stored_at, 4);
+	if (step->kind == STEP_WORDS)
+		return put_sequence(out, sample->callchain.data, sample->callchain.count, 8, swap);
+	return put_raw_step(out, step, sample->raw, ascii, swap);
+}
+
+static struct pm_error *put_unusual(const struct pm_ctf_class *compiled,
+				    const struct pm_record *record, bool ascii, uint8_t *out,
+				    struct pm_buffer *buffer)
+{
+	struct pm_sample sample;
+
+	PM_TRY(pm_sample_decode(record, &sample));
+	pm_vector_each(step, &compiled->steps)
+		out = put_step(out, step, &sample, ascii, record->swap);
+	pm_buffer_advance(buffer, out);
+	return NULL;
 }
 
 PM_INLINE struct pm_error *put_sample(const struct pm_ctf_class *compiled,
@@ -288,11 +341,11 @@ PM_INLINE struct pm_error *put_sample(const struct pm_ctf_class *compiled,
 	struct pm_sample sample;
 
 	PM_TRY_ALLOC(out);
-	if (PM_UNLIKELY(!decode_usual(&record, &sample)))
-		PM_TRY(pm_sample_decode(stored, &sample));
 	out = pm_ctf_put_event_header(out, compiled->id, time, swap);
+	if (PM_UNLIKELY(!decode_usual(&record, &sample)))
+		return put_unusual(compiled, stored, ascii, out, buffer);
 	for (size_t i = 0, count = compiled->steps.count; i < count; i++)
-		out = put_step(out, &steps[i], &sample, ascii, swap);
+		out = put_usual_step(out, &steps[i], record.bytes, &sample, ascii, swap);
 	pm_buffer_advance(buffer, out);
 	return NULL;
 }
