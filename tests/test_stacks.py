@@ -139,7 +139,7 @@ ASSEMBLY = """
     .endm
     function leaf; .cfi_startproc; .zero 16; .cfi_endproc
     function middle; .cfi_startproc; .cfi_def_cfa_offset 32; .cfi_offset {link}, -{word}
-    .zero 16; .cfi_endproc
+    {more}; .zero 16; .cfi_endproc
     function unknown; .zero 16
     function _start; .cfi_startproc; .cfi_undefined {link}; .zero 16; .cfi_endproc
 """
@@ -150,12 +150,12 @@ MACHINES = {"x86_64": (16, 8, 6, 7, 8, None), "i386": (8, 4, 6, 7, 8, None),
 
 
 class Machine:
-    def __init__(self, tool, name):
+    def __init__(self, tool, name, more_in_middle=""):
         link, self.word, *self.bits = MACHINES[name]
         tool("ld.lld")
         tool("clang")(f"--target={name}-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld",
                       "-Wl,--build-id", "-xassembler", "-", "-o", name,
-                      input=ASSEMBLY.format(link=link, word=self.word).encode())
+                      input=ASSEMBLY.format(link=link, word=self.word, more=more_in_middle).encode())
         self.binary = Binary(name)
         self.order = ">" if name.endswith("_be") else "<"
         self.recording = Recording(big_endian=self.order == ">")
@@ -192,6 +192,41 @@ def test_unwinding_on_any_host(perfmill, tool, build, name):
             ] == [[("leaf", 8), ("middle", 7), ("unknown", 7), ("_start", 7)],
                   [("leaf", 8), ("middle", 7)]]
     assert "50.0% of the stacks are cut at 16 bytes" in result.stderr
+
+
+WHOLE = ["leaf", "middle", "unknown", "_start"]
+BY_FRAME_POINTER = ["leaf", "middle", "_start"]
+FORGET = ".cfi_def_cfa rax, 0; .cfi_undefined rip"
+INSTRUCTIONS = {
+    "remembered": (f".cfi_remember_state; {FORGET}; .cfi_restore_state", WHOLE),
+    "restored": (".cfi_offset rip, -16; .cfi_restore rip", WHOLE),
+    "for later code": (f".zero 12; {FORGET}", WHOLE),
+    "cfa = rsp + 2 * 16": (".cfi_escape 0x0f, 7, 0x77, 0, 0x32, 0x08, 16, 0x1e, 0x22", WHOLE),
+    "rip at cfa + -8": (".cfi_escape 0x10, 16, 3, 0x09, 0xf8, 0x22", WHOLE),
+    "rip = *(cfa - 8)": (".cfi_escape 0x16, 16, 3, 0x38, 0x1c, 0x06", WHOLE),
+    "outermost": (".cfi_undefined rip", WHOLE[:2]),
+    "register 2^27": (".cfi_escape 0x05, 0x80, 0x80, 0x80, 0x40, 1", WHOLE),
+    "register 2^56": (".cfi_escape 0x07" + ", 0x80" * 8 + ", 1", WHOLE),
+    # A damaged entry is no rule, so the frame pointer leads on, past `unknown`.
+    "unknown instruction": (".cfi_escape 0x3f", BY_FRAME_POINTER),
+    "nothing remembered": (".cfi_escape 0x0b", BY_FRAME_POINTER),
+    "too much remembered": (".rept 100000; .cfi_escape 0x0a; .endr", BY_FRAME_POINTER),
+    "expression past the end": (".cfi_escape 0x0f, 0xff, 0x7f", BY_FRAME_POINTER),
+}
+
+
+@pytest.mark.parametrize("name", INSTRUCTIONS)
+def test_call_frame_instructions(perfmill, tool, build, name):
+    instructions, expected = INSTRUCTIONS[name]
+    machine = Machine(tool, "x86_64", instructions)
+    machine.sample()
+    assert names(perfmill("script", "-i", build(machine.recording)).stdout) == [expected]
+
+
+def test_register_number_does_not_size_memory(peak_mib, tool, build):
+    machine = Machine(tool, "x86_64", INSTRUCTIONS["register 2^27"][0])
+    machine.sample()
+    assert peak_mib("script", "-i", build(machine.recording)) < 32
 
 
 def test_report_shows_the_unwound_addresses_that_script_does(perfmill, tool, build):

@@ -103,9 +103,6 @@ void pm_binary_destroy(struct pm_loaded_binary *binary)
 	pm_elf_close(binary->kcore);
 	pm_symbol_table_free(&binary->own_table);
 	pm_jitdump_free(&binary->jitdump);
-	for (size_t kind = 0; kind < PM_SITE_KINDS; kind++)
-		pm_table_free(&binary->locations[kind]);
-	pm_table_free(&binary->shown_names);
 	pm_arena_free(&binary->arena);
 	pthread_mutex_destroy(&binary->lock);
 	free(binary);
@@ -192,14 +189,15 @@ const struct pm_elf *pm_binary_elf(const struct pm_binary *binary)
 	return image ? pm_image_elf(image) : NULL;
 }
 
-const struct pm_unwind_rule *pm_binary_unwind_rule(const struct pm_binary *binary, uint64_t offset)
+bool pm_binary_unwind_rule(const struct pm_binary *binary, uint64_t offset,
+			   union pm_unwind_rule_room *room)
 {
 	struct pm_image *image = pm_binary_image(pm_loaded(binary));
 	uint64_t address;
 
-	if (!image || !pm_elf_address_of(pm_image_elf(image), offset, &address))
-		return &pm_no_unwind_rule;
-	return pm_image_unwind_rule(image, address);
+	room->rule = pm_no_unwind_rule;
+	return !image || !pm_elf_address_of(pm_image_elf(image), offset, &address) ||
+	       pm_image_unwind_rule(image, address, room);
 }
 
 static struct pm_bytes kcore_code(struct pm_loaded_binary *binary, uint64_t address)

@@ -2,14 +2,11 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-
-/* The demangler's use of the stack grows with the name, and its output can grow exponentially. */
-#define MANGLED_LIMIT 4096
-#define DEMANGLED_LIMIT (64 * PM_KIB)
+#include <string.h>
 
 struct demangling {
-	char mangled[MANGLED_LIMIT + 1];
-	char text[DEMANGLED_LIMIT + MANGLED_LIMIT];
+	char mangled[PM_MANGLED_LIMIT + 1];
+	char *text;
 	size_t size;
 	jmp_buf too_long;
 };
@@ -18,7 +15,7 @@ static void append(const char *text, size_t size, void *context)
 {
 	struct demangling *work = context;
 
-	if (size > DEMANGLED_LIMIT - work->size)
+	if (size > PM_DEMANGLED_LIMIT - work->size)
 		longjmp(work->too_long, 1);
 	if (size)
 		memcpy(work->text + work->size, text, size);
@@ -37,22 +34,22 @@ static bool run_demanglers(struct demangling *work)
 	return cplus_demangle_v3_callback(work->mangled, DMGL_NO_RECURSE_LIMIT, append, work);
 }
 
-const char *pm_demangle(const char *name, struct pm_arena *arena)
+const char *pm_demangle(const char *name, struct pm_demangled *room)
 {
-	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+	if (!pm_is_mangled(name))
 		return name;
 
 	size_t size = strlen(name);
 	size_t stem = strcspn(name, "@"); /* a version or "@plt" may follow */
 	struct demangling work;
 
-	if (size > MANGLED_LIMIT)
+	if (size > PM_MANGLED_LIMIT)
 		return name;
+	work.text = room->text;
 	memcpy(work.mangled, name, stem);
 	work.mangled[stem] = '\0';
 	if (!run_demanglers(&work))
 		return name;
-	memcpy(work.text + work.size, name + stem, size - stem);
-	return pm_arena_copy(arena,
-			     (struct pm_bytes){(uint8_t *)work.text, work.size + size - stem});
+	memcpy(room->text + work.size, name + stem, size - stem + 1);
+	return room->text;
 }

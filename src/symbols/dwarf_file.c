@@ -17,11 +17,18 @@ static bool is_never_read(const char *name)
 	return false;
 }
 
-static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf,
-		   struct pm_elf_section *section)
+static bool unpack(const struct pm_packed_section *section)
+{
+	return pm_unpack_section(section->method, section->packed, section->room, section->size);
+}
+
+/* Points libelf at the unpacked contents. Line tables only get their room, as few want them. */
+static bool replace_contents(struct pm_dwarf_file *file, const struct pm_elf *elf,
+			     struct pm_elf_section *section)
 {
 	struct pm_cursor stored = pm_cursor_over(pm_section_bytes(elf, section), elf->swap);
 	Elf_Data *data = elf_getdata(section->handle, NULL);
+	bool can_wait = strcmp(section->name, ".debug_line") == 0 && !file->lines.room;
 	GElf_Chdr header;
 
 	if (!data || !gelf_getchdr(section->handle, &header))
@@ -31,13 +38,15 @@ static bool unpack(struct pm_dwarf_file *file, const struct pm_elf *elf,
 	    header.ch_size > SIZE_MAX / 2)
 		return false;
 
-	PM_AUTO_FREE void *bytes = malloc(header.ch_size + 1);
+	PM_AUTO_FREE void *room = malloc(header.ch_size + 1);
+	struct pm_packed_section packed = {header.ch_type, pm_cursor_rest(&stored), room,
+					   header.ch_size};
 
-	if (!bytes ||
-	    !pm_unpack_section(header.ch_type, pm_cursor_rest(&stored), bytes, header.ch_size) ||
-	    !pm_vector_push(&file->unpacked, bytes))
+	if (!room || !(can_wait || unpack(&packed)) || !pm_vector_push(&file->rooms, room))
 		return false;
-	data->d_buf = PM_TAKE(bytes);
+	if (can_wait)
+		file->lines = packed;
+	data->d_buf = PM_TAKE(room);
 	data->d_size = header.ch_size;
 	data->d_type = ELF_T_BYTE;
 	return true;
@@ -51,7 +60,7 @@ bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf)
 		if (!(section.header.sh_flags & SHF_COMPRESSED) ||
 		    !pm_bytes_start_with(pm_bytes_of(section.name), ".debug_"))
 			continue;
-		if (is_never_read(section.name) || !unpack(file, elf, &section))
+		if (is_never_read(section.name) || !replace_contents(file, elf, &section))
 			section.header.sh_type = SHT_NOBITS;
 		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		gelf_update_shdr(section.handle, &section.header);
@@ -63,30 +72,30 @@ bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf)
 void pm_dwarf_file_close(struct pm_dwarf_file *file)
 {
 	dwarf_end(file->dwarf);
-	pm_vector_each(bytes, &file->unpacked)
-		free(*bytes);
-	pm_vector_free(&file->unpacked);
-	file->dwarf = NULL;
+	pm_vector_each(room, &file->rooms)
+		free(*room);
+	pm_vector_free(&file->rooms);
+	*file = (struct pm_dwarf_file){0};
 }
 
-/*
- * libdw misses the search table if its section follows .eh_frame, as with gold and mold, and then
- * reads every entry. It finds the table through the program headers if .eh_frame has no name.
- */
-Dwarf_CFI *pm_dwarf_open_eh_frame(const struct pm_elf *elf)
+void pm_dwarf_file_unpack_lines(struct pm_dwarf_file *file)
 {
-	struct pm_elf_section entries, table;
-	Dwarf_CFI *cfi = NULL;
+	/* libdw takes zeros for a table of no known version. */
+	if (file->lines.room && !unpack(&file->lines))
+		memset(file->lines.room, 0, file->lines.size);
+	file->lines.room = NULL;
+}
 
-	if (pm_section_named(elf, ".eh_frame", &entries) &&
-	    pm_section_named(elf, ".eh_frame_hdr", &table) &&
-	    elf_ndxscn(table.handle) > elf_ndxscn(entries.handle)) {
-		GElf_Shdr nameless = entries.header;
+struct pm_bytes pm_dwarf_debug_frame(const struct pm_elf *elf)
+{
+	struct pm_elf_section section;
 
-		nameless.sh_name = 0;
-		gelf_update_shdr(entries.handle, &nameless);
-		cfi = dwarf_getcfi_elf(elf->handle);
-		gelf_update_shdr(entries.handle, &entries.header);
-	}
-	return cfi ?: dwarf_getcfi_elf(elf->handle);
+	if (!pm_section_named(elf, ".debug_frame", &section) &&
+	    !pm_section_named(elf, ".zdebug_frame", &section))
+		return (struct pm_bytes){0};
+
+	const Elf_Data *data = elf_getdata(section.handle, NULL);
+
+	return data && data->d_buf ? (struct pm_bytes){data->d_buf, data->d_size}
+				   : (struct pm_bytes){0};
 }

@@ -5,15 +5,27 @@
 
 #include "symbols/elf_section.h"
 
+/* A compressed section, and the room that libdw reads it from. */
+struct pm_packed_section {
+	uint32_t method;
+	struct pm_bytes packed;
+	void *room;
+	size_t size;
+};
+
 /* All zeros is closed. */
 struct pm_dwarf_file {
 	Dwarf *dwarf;
-	PM_VECTOR(void *) unpacked;
+	PM_VECTOR(void *) rooms;
+	struct pm_packed_section lines; /* until they are unpacked */
 };
 
 /* Once for an ELF file, whose section headers it changes. False if there is no usable DWARF. */
 bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf);
 void pm_dwarf_file_close(struct pm_dwarf_file *file);
 
-/* NULL if there is none. The caller ends it with dwarf_cfi_end(). */
-Dwarf_CFI *pm_dwarf_open_eh_frame(const struct pm_elf *elf);
+/* It must come before libdw is asked for a line or a file name. */
+void pm_dwarf_file_unpack_lines(struct pm_dwarf_file *file);
+
+/* The contents of .debug_frame in an ELF file that has been opened here, or nothing. */
+struct pm_bytes pm_dwarf_debug_frame(const struct pm_elf *elf);

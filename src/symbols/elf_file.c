@@ -6,6 +6,8 @@
 #include "symbols/mapping.h"
 #include "symbols/unpack.h"
 
+const char *const pm_stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
 static void skip_padding(struct pm_cursor *cursor, struct pm_bytes notes, size_t alignment)
 {
 	size_t padding = -(notes.size - pm_cursor_left(cursor)) % alignment;
@@ -48,6 +50,16 @@ static struct pm_bytes file_bytes(const struct pm_elf *elf, uint64_t offset, uin
 	return (struct pm_bytes){elf->image.data + offset, PM_MIN(size, elf->image.size - offset)};
 }
 
+static void note_stubs(struct pm_elf *elf, const struct pm_elf_section *section)
+{
+	for (size_t i = 0; i < PM_STUB_SECTION_COUNT; i++) {
+		if (strcmp(section->name, pm_stub_sections[i]) == 0) {
+			elf->stubs[i].address = section->header.sh_addr;
+			elf->stubs[i].size = section->header.sh_size;
+		}
+	}
+}
+
 static void read_sections(struct pm_elf *elf)
 {
 	struct pm_elf_section section = {0};
@@ -58,6 +70,8 @@ static void read_sections(struct pm_elf *elf)
 					  section.header.sh_addralign, &elf->build_id);
 		if (section.header.sh_type == SHT_NOBITS && strcmp(section.name, ".text") == 0)
 			elf->lacks_code = true;
+		if (section.header.sh_type != SHT_NOBITS)
+			note_stubs(elf, &section);
 	}
 }
 
@@ -223,4 +237,12 @@ struct pm_bytes pm_elf_bytes_at(const struct pm_elf *elf, uint64_t address)
 	uint64_t distance = address - segment->address;
 
 	return file_bytes(elf, segment->offset + distance, segment->file_size - distance);
+}
+
+bool pm_elf_is_in_plt(const struct pm_elf *elf, uint64_t address)
+{
+	for (size_t i = 0; i < PM_STUB_SECTION_COUNT; i++)
+		if (address - elf->stubs[i].address < elf->stubs[i].size)
+			return true;
+	return false;
 }

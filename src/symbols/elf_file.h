@@ -13,6 +13,10 @@ struct pm_segment {
 	bool is_executable;
 };
 
+/* Of the procedure linkage table. */
+#define PM_STUB_SECTION_COUNT 4
+extern const char *const pm_stub_sections[PM_STUB_SECTION_COUNT];
+
 /* The fields never change, so any thread may read them. */
 struct pm_elf {
 	char *path;
@@ -24,6 +28,9 @@ struct pm_elf {
 	bool swap;
 	bool lacks_code;		       /* as a debug file does */
 	PM_VECTOR(struct pm_segment) segments; /* in the file's order */
+	struct {
+		uint64_t address, size;
+	} stubs[PM_STUB_SECTION_COUNT];
 
 	struct Elf *handle; /* libelf's, for one thread at a time */
 	void *copy;	    /* the image, if it is not a mapped file */
@@ -44,6 +51,8 @@ bool pm_elf_offset_of(const struct pm_elf *elf, uint64_t address, uint64_t *offs
 
 /* The bytes from a link-time address to the end of its segment, or nothing. */
 struct pm_bytes pm_elf_bytes_at(const struct pm_elf *elf, uint64_t address);
+
+bool pm_elf_is_in_plt(const struct pm_elf *elf, uint64_t address);
 
 /* Looks for a build id in ELF notes, whose fields are padded to `alignment`. */
 bool pm_notes_build_id(struct pm_bytes notes, bool swap, size_t alignment, struct pm_build_id *id);

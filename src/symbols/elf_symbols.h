@@ -14,5 +14,3 @@ bool pm_elf_add_symbols(const struct pm_elf *elf, const char *section_name,
 /* Adds NAME@plt for each stub that calls into another file. `functions` is finished. */
 bool pm_elf_add_plt_symbols(const struct pm_elf *elf, const struct pm_symbol_table *functions,
 			    struct pm_symbol_table *table);
-
-bool pm_elf_is_in_plt(const struct pm_elf *elf, uint64_t address);

@@ -1,24 +1,31 @@
 #include "symbols/image.h"
 
+#include <stdatomic.h>
+
 #include "symbols/dwarf_file.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/locked.h"
+
+/* Once it is open, it is read without the lock. */
+struct lazy_frames {
+	atomic_bool is_open;
+	bool lacked_memory;
+	struct pm_call_frames frames;
+};
 
 struct pm_image {
 	pthread_mutex_t lock; /* for all below but `elf`'s fields; libelf and libdw need it */
 	struct pm_search search;
 	struct pm_elf *elf;
 	struct pm_elf *debug, *debug_alt, *mini_debug;
-	bool has_sought_debug, has_sought_alt, has_read_symbols, has_opened_dwarf, has_opened_cfi;
-	bool has_opened_alt, lacked_memory;
+	bool has_sought_debug, has_sought_alt, has_read_symbols, has_opened_dwarf, has_opened_alt;
+	bool lacked_memory;
 
 	struct pm_image_symbols symbols;
 	struct pm_dwarf_file dwarf, dwarf_alt;
 	struct pm_source_index sources;
 
-	Dwarf_CFI *eh_frame;
-	struct pm_unwind_rules rules;
-	struct pm_table rule_by_address;
+	struct lazy_frames eh_frame, debug_frame;
 };
 
 struct pm_image *pm_image_create(struct pm_elf *elf, const struct pm_search *search)
@@ -40,9 +47,8 @@ void pm_image_destroy(struct pm_image *image)
 {
 	if (!image)
 		return;
-	pm_table_free(&image->rule_by_address);
-	pm_unwind_rules_free(&image->rules);
-	dwarf_cfi_end(image->eh_frame);
+	pm_call_frames_close(&image->eh_frame.frames);
+	pm_call_frames_close(&image->debug_frame.frames);
 	pm_source_index_free(&image->sources);
 	pm_dwarf_file_close(&image->dwarf);
 	pm_dwarf_file_close(&image->dwarf_alt);
@@ -148,52 +154,62 @@ bool pm_image_source(struct pm_image *image, uint64_t address, bool with_lines,
 {
 	PM_LOCKED(&image->lock);
 
-	return has_sources(image)
-		       ? pm_source_index_find(&image->sources, address, with_lines, frames)
-		       : pm_vector_push(&frames->all, (struct pm_source_frame){0});
+	if (!has_sources(image))
+		return pm_vector_push(&frames->all, (struct pm_source_frame){0});
+	if (with_lines) {
+		pm_dwarf_file_unpack_lines(&image->dwarf);
+		pm_dwarf_file_unpack_lines(&image->dwarf_alt);
+	}
+	return pm_source_index_find(&image->sources, address, with_lines, frames);
 }
 
-static Dwarf_CFI *debug_frame(struct pm_image *image)
+static bool open_debug_frame(struct pm_image *image)
 {
 	const struct pm_elf *debug = debug_file(image);
 
-	if (!pm_elf_has_section(debug, ".debug_frame") &&
-	    !pm_elf_has_section(debug, ".zdebug_frame"))
-		return NULL;
-	return dwarf_getcfi(dwarf_of(image));
+	return !pm_dwarf_debug_frame(debug).size || !dwarf_of(image) ||
+	       pm_call_frames_open_debug_frame(&image->debug_frame.frames, debug,
+					       pm_dwarf_debug_frame(debug));
 }
 
-static const struct pm_unwind_rule *compile_rule(struct pm_image *image, uint64_t address)
+/* False means no memory. */
+static bool open_frames(struct pm_image *image, struct lazy_frames *lazy)
+{
+	if (!lazy->is_open) {
+		PM_LOCKED(&image->lock);
+
+		if (!lazy->is_open)
+			lazy->lacked_memory =
+				lazy == &image->eh_frame
+					? !pm_call_frames_open_eh_frame(&lazy->frames, image->elf)
+					: !open_debug_frame(image);
+		lazy->is_open = true;
+	}
+	return !lazy->lacked_memory;
+}
+
+bool pm_image_unwind_rule(struct pm_image *image, uint64_t address, union pm_unwind_rule_room *room)
 {
 	const struct pm_elf *elf = image->elf;
 	const struct pm_architecture *architecture =
 		pm_architecture_of_machine(elf->machine, elf->is_64_bit);
 
+	room->rule = pm_no_unwind_rule;
 	if (!architecture)
-		return &pm_no_unwind_rule;
-	if (once(&image->has_opened_cfi))
-		image->eh_frame = pm_dwarf_open_eh_frame(elf);
-
-	const struct pm_unwind_rule *rule =
-		pm_unwind_rule_compile(&image->rules, architecture, image->eh_frame, address);
-
+		return true;
+	if (!open_frames(image, &image->eh_frame))
+		return false;
+	if (pm_unwind_rule_compile(&image->eh_frame.frames, architecture, address, room))
+		return true;
 	/* Only GNU ld describes the stubs, and only on some machines. */
-	if (rule == &pm_no_unwind_rule && pm_elf_is_in_plt(elf, address))
-		return pm_unwind_rule_at_entry(&image->rules, architecture);
-	if (rule == &pm_no_unwind_rule)
-		return pm_unwind_rule_compile(&image->rules, architecture, debug_frame(image),
-					      address);
-	return rule;
-}
-
-const struct pm_unwind_rule *pm_image_unwind_rule(struct pm_image *image, uint64_t address)
-{
-	PM_LOCKED(&image->lock);
-	union pm_table_value *rule = pm_table_add(&image->rule_by_address, address);
-
-	if (rule && !rule->pointer)
-		rule->pointer = (void *)compile_rule(image, address);
-	return rule ? rule->pointer : NULL;
+	if (pm_elf_is_in_plt(elf, address)) {
+		pm_unwind_rule_at_entry(architecture, room);
+		return true;
+	}
+	if (!open_frames(image, &image->debug_frame))
+		return false;
+	pm_unwind_rule_compile(&image->debug_frame.frames, architecture, address, room);
+	return true;
 }
 
 void pm_image_files(struct pm_image *image, struct pm_binary_files *files)

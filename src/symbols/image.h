@@ -25,7 +25,8 @@ struct pm_image_symbols {
 
 /* Each of these gives NULL or false when memory runs out. */
 const struct pm_image_symbols *pm_image_symbols(struct pm_image *image);
-const struct pm_unwind_rule *pm_image_unwind_rule(struct pm_image *image, uint64_t address);
+bool pm_image_unwind_rule(struct pm_image *image, uint64_t address,
+			  union pm_unwind_rule_room *room);
 
 /* As pm_source_index_find(). */
 bool pm_image_source(struct pm_image *image, uint64_t address, bool with_lines,

@@ -6,6 +6,7 @@
 /* A location that has a symbol. */
 struct named_location {
 	struct pm_location location;
+	struct pm_site site;
 	uint64_t address;			    /* of the instruction, as the symbols have it */
 	const struct pm_source *_Atomic sources[2]; /* by whether they have lines */
 };
@@ -104,38 +105,70 @@ static struct match match_site(const struct pm_loaded_binary *binary, const stru
 	return match;
 }
 
-static const char *shown_name(struct pm_loaded_binary *binary, const char *name)
+/* Tables go by the low bits of a hash. */
+static struct pm_stripe *stripe_for(struct pm_symbols *symbols, uint64_t key)
 {
-	if (binary->symbols->options.no_demangle || name[0] != '_')
-		return name;
-
-	union pm_table_value *shown = pm_table_add(&binary->shown_names, (uintptr_t)name);
-
-	if (shown && !shown->pointer)
-		shown->pointer = (void *)pm_demangle(name, &binary->arena);
-	return shown ? shown->pointer : NULL;
+	return &symbols->stripes[(pm_hash_word(key) >> 32) % PM_STRIPE_COUNT];
 }
 
-static struct pm_location *add_location(struct pm_loaded_binary *binary, const struct pm_site *site)
+static const char *known_name(struct pm_stripe *stripe, const char *name)
 {
-	uint64_t offset;
-	struct match match = match_site(binary, site, &offset);
+	PM_LOCKED(&stripe->lock);
 
-	if (!match.name)
-		return &binary->unknown;
+	return pm_table_pointer(&stripe->shown_names, (uintptr_t)name);
+}
 
-	const char *name = shown_name(binary, match.name);
-	struct named_location *named = pm_arena_alloc(&binary->arena, sizeof(*named));
-	union pm_table_value *slot =
-		pm_table_add(&binary->locations[pm_site_kind(site)], site->offset);
+static const char *keep_name(struct pm_stripe *stripe, const char *name, const char *shown)
+{
+	PM_LOCKED(&stripe->lock);
+	union pm_table_value *kept = pm_table_add(&stripe->shown_names, (uintptr_t)name);
 
-	if (!name || !named || !slot)
-		return NULL;
-	*named = (struct named_location){
-		.location = {&binary->binary, name, match.name, offset, match.end - match.start},
-		.address = match.address,
-	};
-	return slot->pointer = &named->location;
+	if (kept && !kept->pointer)
+		kept->pointer = pm_arena_copy(&stripe->arena, pm_bytes_of(shown));
+	return kept ? kept->pointer : NULL;
+}
+
+/* NULL means no memory. */
+static const char *shown_name(struct pm_symbols *symbols, const char *name)
+{
+	if (symbols->options.no_demangle || !pm_is_mangled(name))
+		return name;
+
+	struct pm_stripe *stripe = stripe_for(symbols, (uintptr_t)name);
+	struct pm_demangled room;
+
+	return known_name(stripe, name) ?: keep_name(stripe, name, pm_demangle(name, &room));
+}
+
+static bool is_same_site(const struct pm_site *a, const struct pm_site *b)
+{
+	return a->binary == b->binary && a->offset == b->offset &&
+	       pm_site_kind(a) == pm_site_kind(b);
+}
+
+/* Gives the site's one location, which is a copy of this one if it had none. */
+static const struct pm_location *share_location(struct pm_symbols *symbols,
+						const struct named_location *fresh)
+{
+	const struct pm_site *site = &fresh->site;
+	uint64_t key = pm_hash_combine(pm_hash_word(site->offset),
+				       site->binary->index * PM_SITE_KINDS + pm_site_kind(site));
+	struct pm_stripe *stripe = stripe_for(symbols, key);
+	PM_LOCKED(&stripe->lock);
+
+	for (union pm_table_value *slot; (slot = pm_table_add(&stripe->locations, key)); key++) {
+		struct named_location *named = slot->pointer;
+
+		if (!named) {
+			named = slot->pointer = pm_arena_alloc(&stripe->arena, sizeof(*named));
+			if (!named)
+				break;
+			memcpy(named, fresh, sizeof(*named));
+		}
+		if (is_same_site(&named->site, site))
+			return &named->location;
+	}
+	return NULL;
 }
 
 const struct pm_location *pm_site_locate(const struct pm_site *site)
@@ -144,15 +177,24 @@ const struct pm_location *pm_site_locate(const struct pm_site *site)
 		return &unmapped;
 
 	struct pm_loaded_binary *binary = pm_loaded(site->binary);
-	const struct pm_binary_symbols *symbols = pm_binary_symbols(binary);
+	uint64_t offset;
 
-	if (!symbols || !symbols->table)
-		return symbols ? &binary->unknown : NULL;
+	if (!pm_binary_symbols(binary))
+		return NULL;
 
-	PM_LOCKED(&binary->lock);
+	struct match match = match_site(binary, site, &offset);
 
-	return pm_table_pointer(&binary->locations[pm_site_kind(site)], site->offset)
-		       ?: add_location(binary, site);
+	if (!match.name)
+		return &binary->unknown;
+
+	struct named_location fresh = {
+		.location = {site->binary, shown_name(binary->symbols, match.name), match.name,
+			     offset, match.end - match.start},
+		.site = *site,
+		.address = match.address,
+	};
+
+	return fresh.location.name ? share_location(binary->symbols, &fresh) : NULL;
 }
 
 static bool read_frames(struct pm_loaded_binary *binary, uint64_t address, bool with_lines,
@@ -172,28 +214,35 @@ static bool read_frames(struct pm_loaded_binary *binary, uint64_t address, bool 
 	return pm_vector_push(&frames->all, frame);
 }
 
-static const struct pm_source *keep_source(struct pm_loaded_binary *binary,
-					   const struct pm_location *location,
-					   const struct pm_source_frames *frames)
+static bool name_frames(struct pm_symbols *symbols, const struct pm_location *location,
+			struct pm_source_frames *frames)
 {
-	size_t count = binary->symbols->options.no_inline ? 1 : frames->all.count;
+	if (symbols->options.no_inline)
+		frames->all.count = 1;
+	pm_vector_last(&frames->all)->linkage_name = location->linkage_name;
+	pm_vector_each(frame, &frames->all) {
+		frame->function = shown_name(symbols, frame->linkage_name);
+		if (!frame->function)
+			return false;
+	}
+	return true;
+}
+
+/* Another thread may have been quicker. */
+static void keep_source(struct pm_symbols *symbols, const struct pm_source *_Atomic *kept,
+			const struct pm_source_frames *frames)
+{
+	struct pm_stripe *stripe = stripe_for(symbols, (uintptr_t)kept);
+	size_t size = frames->all.count * sizeof(*frames->all.items);
+	PM_LOCKED(&stripe->lock);
 	struct pm_source *source =
-		pm_arena_alloc(&binary->arena, sizeof(*source) + count * sizeof(source->frames[0]));
+		*kept ? NULL : pm_arena_alloc(&stripe->arena, sizeof(*source) + size);
 
 	if (!source)
-		return NULL;
-	source->count = count;
-	for (size_t i = 0; i < count; i++) {
-		struct pm_source_frame *frame = &source->frames[i];
-
-		*frame = frames->all.items[i];
-		if (i == count - 1)
-			frame->linkage_name = location->linkage_name;
-		frame->function = shown_name(binary, frame->linkage_name);
-		if (!frame->function)
-			return NULL;
-	}
-	return source;
+		return;
+	source->count = frames->all.count;
+	memcpy(source->frames, frames->all.items, size);
+	*kept = source;
 }
 
 static const struct pm_source *source_of(const struct pm_location *location, bool with_lines)
@@ -210,12 +259,9 @@ static const struct pm_source *source_of(const struct pm_location *location, boo
 	struct pm_loaded_binary *binary = pm_loaded(location->binary);
 	struct pm_source_frames frames = {0};
 
-	if (read_frames(binary, named->address, with_lines, &frames)) {
-		PM_LOCKED(&binary->lock);
-
-		if (!named->sources[with_lines])
-			named->sources[with_lines] = keep_source(binary, location, &frames);
-	}
+	if (read_frames(binary, named->address, with_lines, &frames) &&
+	    name_frames(binary->symbols, location, &frames))
+		keep_source(binary->symbols, &named->sources[with_lines], &frames);
 	pm_vector_free(&frames.all);
 	return named->sources[with_lines];
 }

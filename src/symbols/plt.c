@@ -4,8 +4,6 @@
 #include "base/table.h"
 #include "symbols/elf_symbols.h"
 
-static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-
 struct plt {
 	const struct pm_elf *elf;
 	const struct pm_symbol_table *functions;
@@ -175,12 +173,12 @@ static bool add_stubs(struct plt *plt)
 			return false;
 	if (pm_section_named(elf, ".got.plt", &section) || pm_section_named(elf, ".got", &section))
 		plt->got = section.header.sh_addr;
-	for (size_t i = 0; i < PM_COUNT_OF(stub_sections); i++) {
-		if (!pm_section_named(elf, stub_sections[i], &section))
+	for (size_t i = 0; i < PM_STUB_SECTION_COUNT; i++) {
+		if (!pm_section_named(elf, pm_stub_sections[i], &section))
 			continue;
 
 		/* What belongs to no stub, such as the header, has the section's name. */
-		struct pm_symbol rest = {stub_sections[i], .is_label = true};
+		struct pm_symbol rest = {pm_stub_sections[i], .is_label = true};
 		uint64_t start = section.header.sh_addr;
 
 		if (!pm_symbol_table_add(plt->table, start, start + section.header.sh_size, rest) ||
@@ -200,15 +198,4 @@ bool pm_elf_add_plt_symbols(const struct pm_elf *elf, const struct pm_symbol_tab
 	pm_vector_free(&plt.in_order);
 	pm_buffer_free(&plt.text);
 	return is_done;
-}
-
-bool pm_elf_is_in_plt(const struct pm_elf *elf, uint64_t address)
-{
-	struct pm_elf_section section;
-
-	for (size_t i = 0; i < PM_COUNT_OF(stub_sections); i++)
-		if (pm_section_named(elf, stub_sections[i], &section) &&
-		    address - section.header.sh_addr < section.header.sh_size)
-			return true;
-	return false;
 }

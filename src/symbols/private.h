@@ -22,6 +22,17 @@ struct pm_kallsyms_file {
 	const char *path;
 };
 
+#define PM_STRIPE_COUNT 64
+
+/* A part of what the threads have looked up, chosen by hash so that two seldom want the same. */
+struct pm_stripe {
+	pthread_mutex_t lock;	     /* no other is taken while it is held */
+	struct pm_table locations;   /* by the hash of the site, or the next free key */
+	struct pm_table shown_names; /* by the address of a linkage name */
+	struct pm_arena arena;
+	PM_CACHE_PADDING;
+};
+
 struct pm_symbols {
 	struct pm_symbols_options options;
 	pthread_mutex_t lock;
@@ -31,12 +42,15 @@ struct pm_symbols {
 
 	pthread_mutex_t kallsyms_lock;
 	struct pm_interner kallsyms_files;
+
+	struct pm_stripe stripes[PM_STRIPE_COUNT];
 };
 
 struct pm_symbolizer {
 	struct pm_symbols *symbols;
 	const struct pm_provenance *provenance;
 	bool has_monotonic_times;
+	atomic_uint resolver_count; /* they share a budget */
 };
 
 /* A binary's symbols. They never change once they are loaded. */
@@ -57,7 +71,7 @@ struct pm_loaded_binary {
 	atomic_bool has_sought_image, has_sought_kcore, has_placed_vmlinux, has_loaded_symbols;
 	atomic_bool lacked_memory;
 
-	pthread_mutex_t lock; /* for all below */
+	pthread_mutex_t lock; /* for this group */
 	struct pm_search search;
 	struct pm_image *image;
 	struct pm_elf *kcore;
@@ -65,12 +79,13 @@ struct pm_loaded_binary {
 	struct pm_binary_symbols loaded;
 	struct pm_symbol_table own_table;
 	struct pm_jitdump jitdump;
-
-	struct pm_table locations[PM_SITE_KINDS]; /* by offset */
-	struct pm_location unknown;
-	struct pm_table shown_names; /* by the address of a linkage name */
 	struct pm_arena arena;
-	/* Samples whose first frame has no symbol, and those counted before symbols were loaded. */
+
+	struct pm_location unknown;
+	/*
+	 * Under the session's lock: samples whose first frame has no symbol, and those counted
+	 * before symbols were loaded.
+	 */
 	uint64_t unnamed_samples, unchecked_samples;
 };
 
@@ -88,7 +103,8 @@ void pm_binary_destroy(struct pm_loaded_binary *binary);
 
 /* The caller of these holds no lock of the binary. The image may be NULL. */
 struct pm_image *pm_binary_image(struct pm_loaded_binary *binary);
-const struct pm_unwind_rule *pm_binary_unwind_rule(const struct pm_binary *binary, uint64_t offset);
+bool pm_binary_unwind_rule(const struct pm_binary *binary, uint64_t offset,
+			   union pm_unwind_rule_room *room);
 
 /* Whether sites in it are file offsets. */
 PM_INLINE bool pm_binary_has_offsets(const struct pm_binary *binary)

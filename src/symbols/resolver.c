@@ -1,42 +1,56 @@
+/* A resolver's life, its caches and its counts. */
 #include "symbols/locked.h"
 #include "symbols/resolver_private.h"
 
-#define KERNEL_SIZE_LIMIT (64 * PM_MIB)
-
-#define COUNTED_OFFSETS_LIMIT 32768
-
-/* Whether a site has a symbol is found out late, since the caller may never want symbols. */
-struct pm_sample_counts {
-	const struct pm_binary *binary;
-	struct pm_table by_offset;
-};
+/* Entries, of about 40 bytes each, in the caches of all resolvers together and at least in each. */
+#define CACHE_BUDGET (512 * 1024)
+#define LEAST_CACHE_BUDGET 4096
+#define UNCHECKED_OFFSETS_LIMIT 32768 /* in one binary */
 
 struct pm_error *pm_resolver_create(struct pm_symbolizer *symbolizer, struct pm_resolver **ret)
 {
 	struct pm_resolver *resolver = calloc(1, sizeof(*resolver));
 
 	PM_TRY_ALLOC(resolver);
+	symbolizer->resolver_count++;
 	resolver->symbolizer = symbolizer;
 	resolver->max_stack = symbolizer->symbols->options.max_stack ?: PM_MAX_STACK_LIMIT;
 	*ret = resolver;
 	return NULL;
 }
 
-static void hand_over_counts(struct pm_sample_counts *counts)
+static void hand_over_counts(struct pm_binary_cache *cache)
 {
-	struct pm_loaded_binary *binary = pm_loaded(counts->binary);
+	struct pm_loaded_binary *binary = pm_loaded(cache->binary);
 	bool can_check = binary->has_loaded_symbols;
 	struct pm_table_entry *entry;
 	uint64_t count = 0;
 
-	for (size_t position = 0; (entry = pm_table_next(&counts->by_offset, &position));)
+	for (size_t position = 0; (entry = pm_table_next(&cache->sample_counts, &position));)
 		if (!can_check || !pm_binary_has_symbol(binary, entry->key))
 			count += entry->value.number;
-	pm_table_free(&counts->by_offset);
+	pm_table_free(&cache->sample_counts);
+	if (count) {
+		PM_LOCKED(&binary->symbols->lock);
 
-	PM_LOCKED(&binary->lock);
+		*(can_check ? &binary->unnamed_samples : &binary->unchecked_samples) += count;
+	}
+}
 
-	*(can_check ? &binary->unnamed_samples : &binary->unchecked_samples) += count;
+/* The counts of a binary whose symbols may be about to come stay, unless they are too many. */
+static void empty_caches(struct pm_resolver *resolver, size_t counts_kept)
+{
+	pm_vector_each(cache, &resolver->binaries) {
+		if (!cache->binary)
+			continue;
+		if (cache->sample_counts.count > counts_kept ||
+		    pm_loaded(cache->binary)->has_loaded_symbols)
+			hand_over_counts(cache);
+		pm_table_free(&cache->rules);
+		for (size_t kind = 0; kind < PM_SITE_KINDS; kind++)
+			pm_table_free(&cache->locations[kind]);
+	}
+	resolver->cached_count = 0;
 }
 
 static void hand_over_totals(struct pm_symbols *symbols, const struct pm_symbols_totals *part)
@@ -55,13 +69,48 @@ void pm_resolver_destroy(struct pm_resolver *resolver)
 {
 	if (!resolver)
 		return;
-	pm_vector_each(counts, &resolver->counts)
-		if (counts->binary)
-			hand_over_counts(counts);
+	empty_caches(resolver, 0);
 	hand_over_totals(resolver->symbolizer->symbols, &resolver->totals);
-	pm_vector_free(&resolver->counts);
+	resolver->symbolizer->resolver_count--;
+	pm_vector_free(&resolver->binaries);
+	pm_interner_free(&resolver->rules);
 	pm_vector_free(&resolver->frames);
 	free(resolver);
+}
+
+struct pm_binary_cache *pm_resolver_add_binary(struct pm_resolver *resolver,
+					       const struct pm_binary *binary)
+{
+	while (resolver->binaries.count <= binary->index)
+		if (!pm_vector_push(&resolver->binaries, (struct pm_binary_cache){0}))
+			return NULL;
+	resolver->binaries.items[binary->index].binary = binary;
+	return &resolver->binaries.items[binary->index];
+}
+
+/* As pm_table_add(), but all caches start again when they are full. */
+static union pm_table_value *add_entry(struct pm_resolver *resolver, struct pm_table *table,
+				       uint64_t offset)
+{
+	if (++resolver->cached_count > LEAST_CACHE_BUDGET &&
+	    resolver->cached_count > CACHE_BUDGET / resolver->symbolizer->resolver_count)
+		empty_caches(resolver, UNCHECKED_OFFSETS_LIMIT);
+	return pm_table_add(table, offset);
+}
+
+const struct pm_unwind_rule *pm_resolver_add_rule(struct pm_resolver *resolver,
+						  struct pm_binary_cache *cache, uint64_t offset)
+{
+	union pm_unwind_rule_room room;
+
+	if (!pm_binary_unwind_rule(cache->binary, offset, &room))
+		return NULL;
+
+	struct pm_atom *rule = pm_intern(
+		&resolver->rules, (struct pm_bytes){room.bytes, pm_unwind_rule_size(&room.rule)});
+	union pm_table_value *entry = rule ? add_entry(resolver, &cache->rules, offset) : NULL;
+
+	return entry ? entry->pointer = rule->text : NULL;
 }
 
 bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
@@ -69,187 +118,35 @@ bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
 	resolver->totals.samples++;
 	if (!site->binary)
 		return true;
-	while (resolver->counts.count <= site->binary->index)
-		if (!pm_vector_push(&resolver->counts, (struct pm_sample_counts){0}))
-			return false;
 
-	struct pm_sample_counts *counts = &resolver->counts.items[site->binary->index];
+	struct pm_binary_cache *cache = pm_resolver_cache(resolver, site->binary);
 	const struct pm_loaded_binary *binary = pm_loaded(site->binary);
 	/* Where there are no symbols, one offset stands for all. */
 	uint64_t offset = binary->has_loaded_symbols && !binary->loaded.table ? 0 : site->offset;
-	union pm_table_value *count = pm_table_find(&counts->by_offset, offset);
 
-	if (PM_UNLIKELY(!count)) {
-		counts->binary = site->binary;
-		if (counts->by_offset.count == COUNTED_OFFSETS_LIMIT)
-			hand_over_counts(counts);
-		count = pm_table_add(&counts->by_offset, offset);
-	}
+	if (!cache)
+		return false;
+
+	union pm_table_value *count = pm_table_find(&cache->sample_counts, offset)
+					      ?: add_entry(resolver, &cache->sample_counts, offset);
+
 	return count && ++count->number;
-}
-
-/* Leaves the frame as it is unless the process's jitdump file has code at its address. */
-static bool place_in_jitdump(struct pm_resolver *resolver, const struct pm_context *context,
-			     uint64_t time, struct pm_frame *frame)
-{
-	const struct pm_binary *binary =
-		pm_binary_of_object(resolver->symbolizer, context->jit_dump, 0);
-
-	if (!binary || !pm_binary_symbols(pm_loaded(binary)))
-		return false;
-
-	const struct pm_jitdump *dump = &pm_loaded(binary)->jitdump;
-	bool has_same_clock =
-		dump->has_monotonic_times && resolver->symbolizer->has_monotonic_times;
-	const struct pm_range *code = pm_jitdump_find(dump, frame->address - frame->site.is_return,
-						      has_same_clock ? time : UINT64_MAX);
-
-	if (code) {
-		frame->site.binary = binary;
-		frame->site.offset =
-			((uint64_t)code->item << PM_JIT_CODE_SHIFT) + frame->address - code->start;
-	}
-	return true;
-}
-
-/* The entry's size stays 0 if nothing is mapped at the address. */
-static bool look_up_map(struct pm_resolver *resolver, const struct pm_context *context,
-			const struct pm_address_space *space, uint64_t address,
-			struct pm_cached_map *entry)
-{
-	const struct pm_map *map = pm_address_space_find(space, address);
-	const struct pm_binary *binary = map ? pm_binary_of(resolver->symbolizer, map) : NULL;
-
-	*entry = (struct pm_cached_map){0};
-	if (!binary)
-		return !map;
-	*entry = (struct pm_cached_map){
-		.maps_serial = context->maps_serial,
-		.start = map->start,
-		.size = map->end - map->start,
-		.shift = pm_binary_has_offsets(binary) ? map->pgoff - map->start : 0,
-		.space = space,
-		.map = map,
-		.binary = binary,
-	};
-	return true;
-}
-
-PM_INLINE bool place_in_space(struct pm_resolver *resolver, const struct pm_context *context,
-			      const struct pm_address_space *space, struct pm_frame *frame)
-{
-	uint64_t address = frame->address;
-	size_t slot =
-		pm_hash_word((address >> 16) + (context->maps_serial << 40)) % PM_MAP_CACHE_SIZE;
-	struct pm_cached_map *entry = &resolver->maps[slot];
-
-	if (PM_UNLIKELY(entry->maps_serial != context->maps_serial || entry->space != space ||
-			address - entry->start >= entry->size) &&
-	    !look_up_map(resolver, context, space, address, entry))
-		return false;
-	frame->map = entry->map;
-	frame->site.binary = entry->binary;
-	frame->site.offset = address + entry->shift;
-	return true;
-}
-
-static const struct pm_map *kernel_map(struct pm_resolver *resolver,
-				       const struct pm_context *context)
-{
-	struct pm_cached_map *entry = &resolver->kernel;
-
-	if (entry->maps_serial != context->maps_serial || entry->space != context->kernel) {
-		const struct pm_map *map = pm_address_space_next(context->kernel, 0);
-
-		while (map && map->object->kind != PM_OBJECT_KERNEL)
-			map = pm_address_space_next(context->kernel, map->end);
-		*entry = (struct pm_cached_map){
-			.maps_serial = context->maps_serial, .space = context->kernel, .map = map};
-	}
-	return entry->map;
-}
-
-/* The kernel's map leaves out its start-up code, which idle stacks lead to, and often its data. */
-static bool place_after_kernel(struct pm_resolver *resolver, const struct pm_context *context,
-			       struct pm_frame *frame)
-{
-	const struct pm_map *map = kernel_map(resolver, context);
-	struct pm_site site = frame->site;
-
-	if (!map || frame->address - map->end > KERNEL_SIZE_LIMIT)
-		return true;
-	site.binary = pm_binary_of(resolver->symbolizer, map);
-
-	const struct pm_location *location =
-		site.binary ? pm_resolver_locate(resolver, &site) : NULL;
-
-	if (location && location->name) {
-		frame->site = site;
-		frame->map = map;
-	}
-	return location;
-}
-
-static const struct pm_address_space *space_for(const struct pm_context *context,
-						enum pm_cpumode cpumode)
-{
-	switch (cpumode) {
-	case PM_CPUMODE_UNKNOWN:
-		return context->user;
-	case PM_CPUMODE_USER:
-	case PM_CPUMODE_GUEST_USER:
-		return context->guest == (cpumode == PM_CPUMODE_GUEST_USER) ? context->user : NULL;
-	case PM_CPUMODE_KERNEL:
-	case PM_CPUMODE_GUEST_KERNEL:
-		return context->guest == (cpumode == PM_CPUMODE_GUEST_KERNEL) ? context->kernel
-									      : NULL;
-	default:
-		return NULL;
-	}
-}
-
-bool pm_resolver_place(struct pm_resolver *resolver, const struct pm_context *context,
-		       uint64_t time, struct pm_frame *frame)
-{
-	if (!place_in_space(resolver, context, space_for(context, frame->cpumode), frame))
-		return false;
-	if (PM_UNLIKELY(!frame->map)) {
-		if (frame->cpumode == PM_CPUMODE_UNKNOWN)
-			return place_in_space(resolver, context, context->kernel, frame);
-		return frame->cpumode != PM_CPUMODE_KERNEL || context->guest ||
-		       place_after_kernel(resolver, context, frame);
-	}
-	if (PM_UNLIKELY(context->jit_dump) && frame->site.binary->kind == PM_OBJECT_JIT)
-		return place_in_jitdump(resolver, context, time, frame);
-	return true;
-}
-
-struct pm_error *pm_resolver_frame(struct pm_resolver *resolver, const struct pm_context *context,
-				   enum pm_cpumode cpumode, uint64_t address, uint64_t time,
-				   struct pm_frame *frame)
-{
-	*frame = (struct pm_frame){.address = address, .cpumode = cpumode};
-	PM_TRY_ALLOC(pm_resolver_place(resolver, context, time, frame));
-	return NULL;
-}
-
-struct pm_error *pm_resolver_ip(struct pm_resolver *resolver, const struct pm_sample *sample,
-				const struct pm_context *context, struct pm_frame *frame)
-{
-	PM_TRY(pm_resolver_frame(resolver, context, sample->misc & PM_MISC_CPUMODE, sample->ip,
-				 sample->origin.time, frame));
-	PM_TRY_ALLOC(pm_resolver_count(resolver, &frame->site));
-	return NULL;
 }
 
 const struct pm_location *pm_resolver_locate(struct pm_resolver *resolver,
 					     const struct pm_site *site)
 {
-	struct pm_cached_site *entry =
-		pm_site_slot(resolver->locations[pm_site_kind(site)], site->binary, site->offset);
+	struct pm_binary_cache *cache =
+		site->binary ? pm_resolver_cache(resolver, site->binary) : NULL;
 
-	if (PM_UNLIKELY(entry->binary != site->binary || entry->offset != site->offset ||
-			!entry->value))
-		*entry = (struct pm_cached_site){site->binary, site->offset, pm_site_locate(site)};
-	return entry->value;
+	if (!cache)
+		return pm_site_locate(site);
+
+	struct pm_table *locations = &cache->locations[pm_site_kind(site)];
+	union pm_table_value *entry = pm_table_find(locations, site->offset)
+					      ?: add_entry(resolver, locations, site->offset);
+
+	if (entry && !entry->pointer)
+		entry->pointer = (void *)pm_site_locate(site);
+	return entry ? entry->pointer : NULL;
 }

@@ -84,11 +84,11 @@ struct pm_error *pm_resolver_frame(struct pm_resolver *resolver, const struct pm
 				   enum pm_cpumode cpumode, uint64_t address, uint64_t time,
 				   struct pm_frame *frame);
 
-/* As pm_site_locate(), through the resolver's cache. */
+/* As pm_site_locate(), through the resolver's cache: for callers that have none of their own. */
 const struct pm_location *pm_resolver_locate(struct pm_resolver *resolver,
 					     const struct pm_site *site);
 
-/* On any thread, during or after the run. It takes the binary's lock. NULL means no memory. */
+/* On any thread, during or after the run. NULL means no memory. */
 const struct pm_location *pm_site_locate(const struct pm_site *site);
 
 /*

@@ -3,9 +3,8 @@
 
 #include "symbols/private.h"
 
-/* The caches are direct-mapped: an entry gives way to the next with the same hash. */
+/* That cache is direct-mapped: an entry gives way to the next with the same hash. */
 #define PM_MAP_CACHE_SIZE 1024
-#define PM_SITE_CACHE_SIZE 16384
 
 /* The map is alive as long as a context with the same serial is. */
 struct pm_cached_map {
@@ -17,10 +16,14 @@ struct pm_cached_map {
 	const struct pm_binary *binary;
 };
 
-struct pm_cached_site {
-	const struct pm_binary *binary;
-	uint64_t offset;
-	const void *value;
+/* What a resolver knows of one binary. Each table is by offset. */
+struct pm_binary_cache {
+	const struct pm_binary *binary; /* NULL until it is met */
+	struct pm_table rules;
+	struct pm_table locations[PM_SITE_KINDS];
+	/* Whether a site has a symbol is found out late, since the caller may never want symbols.
+	 */
+	struct pm_table sample_counts;
 };
 
 struct pm_resolver {
@@ -28,19 +31,31 @@ struct pm_resolver {
 	size_t max_stack;
 	PM_VECTOR(struct pm_frame) frames;
 	struct pm_symbols_totals totals;
-	PM_VECTOR(struct pm_sample_counts) counts; /* by the index of the binary */
+
+	PM_VECTOR(struct pm_binary_cache) binaries; /* by index */
+	size_t cached_count;			    /* in all their tables */
+	struct pm_interner rules;		    /* the few distinct ones */
 
 	struct pm_cached_map kernel; /* the kernel's own */
 	struct pm_cached_map maps[PM_MAP_CACHE_SIZE];
-	struct pm_cached_site rules[PM_SITE_CACHE_SIZE];
-	struct pm_cached_site locations[PM_SITE_KINDS][PM_SITE_CACHE_SIZE];
 };
 
-PM_INLINE struct pm_cached_site *pm_site_slot(struct pm_cached_site *cache,
-					      const struct pm_binary *binary, uint64_t offset)
+/* The pointer holds until the next call. NULL means no memory. */
+struct pm_binary_cache *pm_resolver_add_binary(struct pm_resolver *resolver,
+					       const struct pm_binary *binary);
+
+PM_INLINE struct pm_binary_cache *pm_resolver_cache(struct pm_resolver *resolver,
+						    const struct pm_binary *binary)
 {
-	return &cache[pm_hash_word(offset + ((uintptr_t)binary << 16)) % PM_SITE_CACHE_SIZE];
+	if (PM_LIKELY(binary->index < resolver->binaries.count &&
+		      resolver->binaries.items[binary->index].binary))
+		return &resolver->binaries.items[binary->index];
+	return pm_resolver_add_binary(resolver, binary);
 }
+
+/* For a rule that is not in the cache. NULL means no memory. */
+const struct pm_unwind_rule *pm_resolver_add_rule(struct pm_resolver *resolver,
+						  struct pm_binary_cache *cache, uint64_t offset);
 
 /* Each of these gives false when memory runs out. */
 

@@ -46,12 +46,12 @@ PM_INLINE const struct pm_unwind_rule *rule_for(struct walk *walk, const struct 
 	if (!binary || !pm_binary_has_offsets(binary))
 		return &pm_no_unwind_rule;
 
-	struct pm_cached_site *entry = pm_site_slot(walk->resolver->rules, binary, offset);
+	struct pm_binary_cache *cache = pm_resolver_cache(walk->resolver, binary);
 
-	if (PM_UNLIKELY(entry->binary != binary || entry->offset != offset || !entry->value))
-		*entry = (struct pm_cached_site){binary, offset,
-						 pm_binary_unwind_rule(binary, offset)};
-	return entry->value;
+	if (!cache)
+		return NULL;
+	return pm_table_pointer(&cache->rules, offset)
+		       ?: pm_resolver_add_rule(walk->resolver, cache, offset);
 }
 
 /* A function that has not saved the link register has no frame record to lead to its caller. */

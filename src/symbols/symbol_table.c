@@ -17,21 +17,14 @@ bool pm_symbol_table_finish(struct pm_symbol_table *table)
 	return true;
 }
 
-static bool is_better_name(const struct pm_symbol_table *table, const char *name, const char *other)
+/* Higher for fewer underscores at the start, and then for a longer name. */
+static uint64_t rank_of_name(const struct pm_symbol_table *table, const char *name)
 {
-	struct pm_arena arena = {0};
+	struct pm_demangled room;
 
-	if (!table->shows_mangled) {
-		name = pm_demangle(name, &arena) ?: name;
-		other = pm_demangle(other, &arena) ?: other;
-	}
-
-	size_t underscores = strspn(name, "_"), other_underscores = strspn(other, "_");
-	bool is_better = underscores != other_underscores ? underscores < other_underscores
-							  : strlen(name) > strlen(other);
-
-	pm_arena_free(&arena);
-	return is_better;
+	if (!table->shows_mangled)
+		name = pm_demangle(name, &room);
+	return (uint64_t)(UINT32_MAX - strspn(name, "_")) << 32 | (uint32_t)strlen(name);
 }
 
 static bool is_better_alias(const struct pm_symbol_table *table, size_t index, size_t other_index)
@@ -43,7 +36,7 @@ static bool is_better_alias(const struct pm_symbol_table *table, size_t index, s
 		return other->is_label;
 	if (symbol->binding != other->binding)
 		return symbol->binding > other->binding;
-	return is_better_name(table, symbol->name, other->name);
+	return rank_of_name(table, symbol->name) > rank_of_name(table, other->name);
 }
 
 struct search {

@@ -53,6 +53,8 @@ struct pm_error *pm_symbols_create(const struct pm_symbols_options *options,
 	symbols->options = *options;
 	pthread_mutex_init(&symbols->lock, NULL);
 	pthread_mutex_init(&symbols->kallsyms_lock, NULL);
+	for (size_t i = 0; i < PM_STRIPE_COUNT; i++)
+		pthread_mutex_init(&symbols->stripes[i].lock, NULL);
 	PM_TRY(check_options(symbols));
 	*ret = PM_TAKE(symbols);
 	return NULL;
@@ -82,6 +84,14 @@ static void free_values(struct pm_interner *interner, void (*destroy)(void *valu
 	pm_interner_free(interner);
 }
 
+static void free_stripe(struct pm_stripe *stripe)
+{
+	pm_table_free(&stripe->locations);
+	pm_table_free(&stripe->shown_names);
+	pm_arena_free(&stripe->arena);
+	pthread_mutex_destroy(&stripe->lock);
+}
+
 void pm_symbols_destroy(struct pm_symbols *symbols)
 {
 	if (!symbols)
@@ -90,6 +100,8 @@ void pm_symbols_destroy(struct pm_symbols *symbols)
 	free_values(&symbols->images, destroy_image);
 	free_values(&symbols->kallsyms_files, destroy_kallsyms);
 	free_values(&symbols->provenances, free);
+	for (size_t i = 0; i < PM_STRIPE_COUNT; i++)
+		free_stripe(&symbols->stripes[i]);
 	pthread_mutex_destroy(&symbols->lock);
 	pthread_mutex_destroy(&symbols->kallsyms_lock);
 	free(symbols);

@@ -1,16 +1,16 @@
 /* The DWARF expressions of call-frame information: for PLTs, signal frames and realigned stacks. */
 #include <dwarf.h>
 
+#include "symbols/dwarf_numbers.h"
 #include "symbols/unwinder.h"
 
 #define DEPTH_LIMIT 16
 
 struct machine {
 	struct pm_unwinder *unwinder;
-	uint64_t cfa;
+	struct pm_cursor code;
 	uint64_t stack[DEPTH_LIMIT];
 	size_t depth;
-	bool is_value;
 	bool failed; /* stays set */
 };
 
@@ -89,34 +89,40 @@ static void run_binary(struct machine *machine, unsigned operation)
 	}
 }
 
-static void run(struct machine *machine, const Dwarf_Op *operation)
+/* The operations go from one byte to eight, each without a sign and then with one. */
+static void push_constant(struct machine *machine, unsigned rank)
 {
+	size_t size = (size_t)1 << rank / 2;
+
+	push(machine, rank % 2 ? pm_cursor_signed(&machine->code, size)
+			       : pm_cursor_integer(&machine->code, size));
+}
+
+static void run(struct machine *machine, uint8_t operation)
+{
+	struct pm_cursor *code = &machine->code;
 	uint64_t value = 0;
 
-	switch (operation->atom) {
+	switch (operation) {
 	case DW_OP_nop:
 		return;
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return push(machine, operation->atom - DW_OP_lit0);
-	case DW_OP_const1u ... DW_OP_consts:
-		return push(machine, operation->number);
-	case DW_OP_call_frame_cfa:
-		return push(machine, machine->cfa);
+		return push(machine, operation - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_const8s:
+		return push_constant(machine, operation - DW_OP_const1u);
+	case DW_OP_constu:
+	case DW_OP_consts:
+		return push(machine, pm_cursor_leb128(code, operation == DW_OP_consts));
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return push_register(machine, operation->atom - DW_OP_breg0, operation->number);
+		return push_register(machine, operation - DW_OP_breg0, pm_cursor_sleb128(code));
 	case DW_OP_bregx:
-		return push_register(machine, operation->number, operation->number2);
-	case DW_OP_regx:
-		machine->is_value = true;
-		return push_register(machine, operation->number, 0);
-	case DW_OP_stack_value:
-		machine->is_value = true;
-		return;
+		value = pm_cursor_uleb128(code);
+		return push_register(machine, value, pm_cursor_sleb128(code));
 	case DW_OP_deref:
 		machine->failed |= !pm_unwinder_load(machine->unwinder, pop(machine), &value);
 		return push(machine, value);
 	case DW_OP_plus_uconst:
-		return push(machine, pop(machine) + operation->number);
+		return push(machine, pop(machine) + pm_cursor_uleb128(code));
 	case DW_OP_neg:
 		return push(machine, -pop(machine));
 	case DW_OP_not:
@@ -126,23 +132,24 @@ static void run(struct machine *machine, const Dwarf_Op *operation)
 	case DW_OP_over:
 		return push(machine, peek(machine, 1));
 	case DW_OP_pick:
-		return push(machine, peek(machine, operation->number));
+		return push(machine, peek(machine, pm_cursor_u8(code)));
 	case DW_OP_drop:
 		pop(machine);
 		return;
 	default:
-		return run_binary(machine, operation->atom);
+		return run_binary(machine, operation);
 	}
 }
 
-bool pm_unwinder_evaluate(struct pm_unwinder *unwinder, struct pm_expression expression,
-			  uint64_t cfa, uint64_t *result, bool *is_value)
+bool pm_unwinder_evaluate(struct pm_unwinder *unwinder, struct pm_bytes expression, uint64_t cfa,
+			  uint64_t *result)
 {
-	struct machine machine = {.unwinder = unwinder, .cfa = cfa};
+	struct machine machine = {.unwinder = unwinder,
+				  .code = pm_cursor_over(expression, unwinder->swap)};
 
-	for (size_t i = 0; i < expression.count && !machine.failed; i++)
-		run(&machine, &expression.operations[i]);
+	push(&machine, cfa);
+	while (pm_cursor_left(&machine.code) && !machine.failed)
+		run(&machine, pm_cursor_u8(&machine.code));
 	*result = pop(&machine);
-	*is_value = machine.is_value;
-	return !machine.failed;
+	return !machine.failed && !machine.code.overrun;
 }

@@ -31,30 +31,31 @@ bool pm_unwinder_start(struct pm_unwinder *unwinder, const struct pm_architectur
 	return pm_unwinder_register(unwinder, architecture->stack_pointer, &unwinder->stack_start);
 }
 
-static bool find_cfa(struct pm_unwinder *unwinder, const struct pm_unwind_rule *rule, uint64_t *cfa)
+/* Gives the value or, for the places that are AT something, its address. */
+PM_INLINE bool compute(struct pm_unwinder *unwinder, const struct pm_value_rule *rule, uint64_t cfa,
+		       uint64_t *result)
 {
-	bool is_value;
-
-	if (PM_UNLIKELY(rule->cfa_expression.count))
-		return pm_unwinder_evaluate(unwinder, rule->cfa_expression, 0, cfa, &is_value);
-	if (!pm_unwinder_register(unwinder, rule->cfa_register, cfa))
+	if (PM_UNLIKELY(rule->expression))
+		return pm_unwinder_evaluate(
+			unwinder, (struct pm_bytes){rule->expression, rule->operand}, cfa, result);
+	*result = cfa;
+	if (rule->place == PM_VALUE_IN_REGISTER &&
+	    !pm_unwinder_register(unwinder, rule->source, result))
 		return false;
-	*cfa += rule->cfa_offset;
+	*result += rule->operand;
 	return true;
 }
 
-PM_INLINE bool restore(struct pm_unwinder *unwinder, const struct pm_register_rule *rule,
-		       uint64_t cfa, uint64_t *value)
+PM_INLINE bool restore(struct pm_unwinder *unwinder, const struct pm_value_rule *rule, uint64_t cfa,
+		       uint64_t *value)
 {
-	uint64_t address = cfa + rule->offset;
-	bool is_value = false;
+	uint64_t address = cfa + rule->operand;
 
-	if (PM_UNLIKELY(rule->expression.count) &&
-	    !pm_unwinder_evaluate(unwinder, rule->expression, cfa, &address, &is_value))
-		return false;
-	if (is_value) {
-		*value = address;
-		return true;
+	if (PM_UNLIKELY(rule->place != PM_VALUE_AT_OFFSET)) {
+		if (rule->place != PM_VALUE_AT_EXPRESSION)
+			return compute(unwinder, rule, cfa, value);
+		if (!compute(unwinder, rule, cfa, &address))
+			return false;
 	}
 	/* An epilogue has popped it, which compilers do not bother to say. */
 	if (address < unwinder->stack_start)
@@ -73,7 +74,7 @@ bool pm_unwinder_follow_rule(struct pm_unwinder *unwinder, const struct pm_unwin
 	/* A function that has made a call cannot still have its own return address in a register.
 	 */
 	if (rule->is_outermost || (unwinder->is_return && !rule->saves_return_address) ||
-	    !find_cfa(unwinder, rule, &cfa))
+	    !compute(unwinder, &rule->cfa, 0, &cfa))
 		return false;
 	for (unsigned i = 0; i < rule->register_count; i++) {
 		uint32_t bit = 1U << rule->registers[i].number;

@@ -50,6 +50,6 @@ PM_INLINE bool pm_unwinder_load(struct pm_unwinder *unwinder, uint64_t address, 
 	return true;
 }
 
-/* Gives the expression's result, and whether that is a value or else the address of one. */
-bool pm_unwinder_evaluate(struct pm_unwinder *unwinder, struct pm_expression expression,
-			  uint64_t cfa, uint64_t *result, bool *is_value);
+/* Runs a DWARF expression on a stack that starts with the CFA. */
+bool pm_unwinder_evaluate(struct pm_unwinder *unwinder, struct pm_bytes expression, uint64_t cfa,
+			  uint64_t *result);

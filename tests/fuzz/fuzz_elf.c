@@ -23,11 +23,13 @@ static void visit(struct pm_image *image, const struct pm_symbol_table *table)
 		uint64_t address = range->start + (range->end - range->start) / 2;
 		struct pm_bytes code = pm_elf_bytes_at(elf, address);
 		struct pm_source_frames frames = {0};
+		union pm_unwind_rule_room room;
 
 		fuzz_use(strlen(pm_symbol_name(table, range)));
 		fuzz_use(code.size ? code.data[code.size - 1] : 0);
 		fuzz_use((uintptr_t)pm_symbol_table_find(table, address));
-		unwind(pm_image_unwind_rule(image, address), elf->image);
+		if (pm_image_unwind_rule(image, address, &room))
+			unwind(&room.rule, elf->image);
 		fuzz_use(pm_image_source(image, address, true, &frames));
 		assert(frames.all.count);
 		pm_vector_free(&frames.all);

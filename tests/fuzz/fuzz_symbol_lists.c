@@ -7,13 +7,15 @@
 /* Every range that holds anything must lead to a symbol at its first byte. */
 static void check_table(struct pm_symbol_table *table)
 {
+	struct pm_demangled room;
+
 	for (size_t i = 0; i < PM_MIN(table->ranges.all.count, 64); i++) {
 		const struct pm_range *range = &table->ranges.all.items[i];
 		const struct pm_range *found = pm_symbol_table_find(table, range->start);
 
 		assert(range->end <= range->start || (found && found->start == range->start));
 		assert(!found == !pm_ranges_find(&table->ranges, range->start));
-		assert(pm_demangle(pm_symbol_name(table, range), &table->names));
+		fuzz_use(strlen(pm_demangle(pm_symbol_name(table, range), &room)));
 	}
 }
 

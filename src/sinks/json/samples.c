@@ -29,7 +29,7 @@ static void put_text(struct pm_buffer *out, const char *key, const char *text)
 static const struct pm_site_text *render_member_frame(const struct pm_json_writer *writer,
 						      const struct pm_site *site)
 {
-	const struct pm_location *location = pm_resolver_locate(writer->worker->resolver, site);
+	const struct pm_location *location = pm_site_locate(site);
 	struct pm_buffer *text = &writer->worker->scratch;
 
 	if (!location)
@@ -48,7 +48,7 @@ static const struct pm_site_text *render_member_frame(const struct pm_json_write
 static const struct pm_site_text *render_line_frames(const struct pm_json_writer *writer,
 						     const struct pm_site *site)
 {
-	const struct pm_location *location = pm_resolver_locate(writer->worker->resolver, site);
+	const struct pm_location *location = pm_site_locate(site);
 	const struct pm_source *source = NULL;
 	struct pm_buffer *text = &writer->worker->scratch;
 

@@ -76,7 +76,7 @@ static bool look_up(struct pm_printer *printer, struct place *place)
 
 	if (!wants_inlines && !(place->style & (PM_SHOW_SYM | PM_SHOW_SRCLINE)))
 		return true;
-	place->location = pm_resolver_locate(printer->worker->resolver, place->site);
+	place->location = pm_site_locate(place->site);
 	if (!place->location)
 		return false;
 	if (place->style & PM_SHOW_SRCLINE)
@@ -304,8 +304,7 @@ static const struct pm_site_text *decide_selection(struct pm_printer *printer,
 				    is_listed(&options->binaries, binary->path)));
 
 	if (selected && options->symbols.atoms.count) {
-		const struct pm_location *location =
-			pm_resolver_locate(printer->worker->resolver, site);
+		const struct pm_location *location = pm_site_locate(site);
 
 		if (!location)
 			return NULL;

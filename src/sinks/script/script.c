@@ -338,7 +338,7 @@ struct pm_error *pm_script_sink_create(const struct pm_script_options *options, 
 	script->options = options;
 	script->fields = options->fields;
 	PM_AUTO(pm_sink_destroyp) struct pm_sink *sink = &script->text.sink;
-	PM_TRY(pm_output_open(path, PM_EXISTING_REFUSE, &script->text.output));
+	PM_TRY(pm_output_open(path, options->existing, &script->text.output));
 	*ret = PM_TAKE(sink);
 	return NULL;
 }

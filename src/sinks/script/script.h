@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/output.h"
 #include "pipeline/sink.h"
 #include "sinks/script/fields.h"
 #include "symbols/symbols.h"
@@ -35,6 +36,7 @@ struct pm_script_options {
 	bool full_source_path;
 	bool header;
 	bool full_header;
+	enum pm_existing existing;
 	const struct pm_number_set *cpus; /* for records other than samples; NULL is all */
 	/* Where either has names, only samples whose ip is in one of them are shown. */
 	struct pm_interner symbols, binaries;
