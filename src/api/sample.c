@@ -7,13 +7,15 @@ static struct perfmill_reader *reader_of(const struct perfmill_sample *sample)
 	return PM_CONTAINER_OF(sample, struct perfmill_reader, sample);
 }
 
-static bool copy_words(struct pm_api_words *room, struct pm_words words, const uint64_t **ret)
+PM_INLINE bool copy_words(struct pm_api_words *room, struct pm_words words, const uint64_t **ret)
 {
 	if (!pm_vector_reserve(&room->list, words.count))
 		return false;
+	uint64_t *copy = room->list.items;
+
 	for (size_t i = 0; i < words.count; i++)
-		room->list.items[i] = pm_word_at(words, i);
-	*ret = room->list.items;
+		copy[i] = pm_word_at(words, i);
+	*ret = copy;
 	return true;
 }
 
@@ -98,10 +100,24 @@ PM_INLINE struct perfmill_error *next_sample(struct perfmill_reader *reader, boo
 	if (PM_UNLIKELY(record == reader->end || record->type != PM_RECORD_SAMPLE ||
 			!pm_sample_decode_usual(record, swap, &reader->sample)))
 		return next_of_any_kind(reader, ret);
+	if (swap) {
+		struct pm_words chain = {(const uint8_t *)reader->sample.callchain,
+					 reader->sample.callchain_count, true};
+
+		if (!copy_words(&reader->callchain, chain, &reader->sample.callchain))
+			return pm_api_error(pm_error_no_memory());
+	}
 	reader->current = record;
 	reader->next = record + 1;
 	*ret = &reader->sample;
 	return NULL;
+}
+
+/* Never inlined, so that the usual byte order saves no registers for it. */
+__attribute__((noinline)) static struct perfmill_error *
+next_swapped_sample(struct perfmill_reader *reader, const struct perfmill_sample **ret)
+{
+	return next_sample(reader, true, ret);
 }
 
 struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reader,
@@ -110,7 +126,7 @@ struct perfmill_error *perfmill_reader_next_sample(struct perfmill_reader *reade
 	if (PM_LIKELY(reader->is_plain))
 		return next_sample(reader, false, ret);
 	return reader->stages.run.system ? next_of_any_kind(reader, ret)
-					 : next_sample(reader, true, ret);
+					 : next_swapped_sample(reader, ret);
 }
 
 struct perfmill_error *perfmill_record_sample(const struct perfmill_record *record,

@@ -11,8 +11,9 @@
 #define PM_USUAL_FIELDS (PM_SAMPLE_IP | PM_SAMPLE_TID | PM_SAMPLE_TIME)
 
 /*
- * Fills all but `size` and `comm`. False if the sample is damaged, its call chain cannot be read in
- * place, or its event reads counters or lacks a usual field. `swap` is the record's, as a constant.
+ * Fills all but `size` and `comm`. False if the sample is damaged or unaligned, or its event reads
+ * counters or lacks a usual field. `swap` is the record's, as a constant; the call chain stays in
+ * that byte order.
  */
 PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, bool swap,
 				      struct perfmill_sample *out)
@@ -46,7 +47,7 @@ PM_INLINE bool pm_sample_decode_usual(const struct pm_record *record, bool swap,
 
 	bytes += layout->sample_head_size;
 	if (type & PM_SAMPLE_CALLCHAIN) {
-		if (PM_UNLIKELY(swap || left < 8 || pm_load64(bytes, swap) >= left / 8 ||
+		if (PM_UNLIKELY(left < 8 || pm_load64(bytes, swap) >= left / 8 ||
 				(uintptr_t)bytes % 8))
 			return false;
 		size_t size = 8 + 8 * pm_load64(bytes, swap);
