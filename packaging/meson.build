@@ -24,7 +24,7 @@ libperfmill_shared = shared_library(
   objects: libperfmill.extract_all_objects(recursive: true),
   dependencies: shared_dependencies,
   link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections'],
-  link_depends: version_script,
+  link_depends: [version_script, sources_are_current],
   version: meson.project_version(),
   soversion: 0,
   install: true,
