@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 from support import Recording, read
+from support.profiles import compile_program, started
 from support.programs import EMULATOR, PERFMILL, ROOT, Program
 
 TIME_ORDER, TASKS, STACKS, SALVAGE = 1, 2, 4, 8
-CTF, PERF_DATA, JSON, JSON_LINES, FOLDED, HTML, SVG, PPROF = range(1, 9)
+CTF, PERF_DATA, JSON, JSON_LINES, FOLDED, HTML, SVG, PPROF, SCRIPT = range(1, 10)
+FOR_COMPILERS = {"autofdo": 10, "profgen": 11, "bolt": 12}
 
 drive, count_samples = (Program(*EMULATOR, PERFMILL.parent / "packaging" / name)
                         for name in ("drive_api", "count_samples"))
@@ -151,6 +153,18 @@ def test_copies_the_records_that_the_caller_picks(build, source, number, contain
     assert "file order" in drive.fails("copy", path, "other", f"flags={TIME_ORDER}")
 
 
+@pytest.mark.parametrize("source", ["v2", "pipe"])
+def test_perf_reads_the_tracepoints_of_a_filtered_copy(perf, build, source):
+    path = build("""
+        tracepoint a:b fields="int delta" print='"moved by %d", REC->delta'
+        sample pid=7 .delta=1
+        sample pid=8 .delta=2
+        sample pid=9 .delta=3
+    """, container=source)
+    drive("copy", path, "out", "without=7", "pid=7,8")
+    assert perf("script", "-F", "trace", "-i", "out").lines == ["moved by 2"]
+
+
 def contents(path):
     return {file.name: file.read_bytes() for file in Path(path).iterdir()} \
         if Path(path).is_dir() else Path(path).read_bytes()
@@ -171,7 +185,32 @@ def test_converts_as_the_command_does(perfmill, build, number, name, command):
     assert contents("api") != contents(name)
 
 
-@pytest.mark.parametrize("number", [CTF, PERF_DATA, JSON, FOLDED])
+def test_writes_script_text(perfmill, build):
+    path = build(MIXED)
+    drive("convert", path, "out", f"format={SCRIPT}")
+    assert contents("out") == perfmill("script", "-i", path).output
+    drive("convert", path, "out", f"format={SCRIPT}", "flags=1", "fields=tid")
+    assert contents("out").split() == [b"9", b"8"]
+    assert "no field" in drive.fails("convert", path, "new", f"format={SCRIPT}", "fields=colour")
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("name", FOR_COMPILERS)
+def test_writes_a_compilers_profile(perfmill, build, tool, name):
+    binary = compile_program(tool("gcc"), "collatz")
+    main = binary.start("main")
+    recording = started(binary, "event cycles sample=+branch_stack branch_type=any,user",
+                        attr_size=112)
+    recording.sample(mode="user", ip=main, branch_stack=[(main + 4, main)] * 3)
+    path, options = build(recording), (f"format={FOR_COMPILERS[name]}", f"binary={binary.path}")
+    perfmill("convert", "-i", path, f"--to-{name}", "out", "--binary", binary.path)
+    drive("convert", path, "api", *options)
+    assert contents("api") == contents("out") != b""
+    assert "also the input" in drive.fails("convert", path, binary.path, *options, "flags=1")
+    assert "`binary`" in drive.fails("convert", path, "new", options[0])
+
+
+@pytest.mark.parametrize("number", [CTF, PERF_DATA, JSON, FOLDED, SCRIPT])
 def test_a_cancelled_conversion_leaves_nothing(build, number):
     recording = Recording()
     recording.bulk("sample", 40000, time=range(1, 10**6))

@@ -12,6 +12,11 @@ enum perfmill_format {
 	PERFMILL_FORMAT_FLAME_GRAPH_HTML,
 	PERFMILL_FORMAT_FLAME_GRAPH_SVG,
 	PERFMILL_FORMAT_PPROF,
+	PERFMILL_FORMAT_SCRIPT, /* the text of `perf script` */
+	/* Profiles for compilers, as the command's --to-autofdo, --to-profgen and --to-bolt. */
+	PERFMILL_FORMAT_AUTOFDO,
+	PERFMILL_FORMAT_PROFGEN,
+	PERFMILL_FORMAT_BOLT,
 };
 
 enum perfmill_convert_flags {
@@ -35,6 +40,8 @@ struct perfmill_convert_options {
 	int32_t compression_level;
 	/* The letters of --itrace, to turn a hardware trace into samples. NULL leaves it alone. */
 	const char *itrace;
+	const char *fields; /* for script text alone: NULL, or what -F takes */
+	const char *binary; /* a compiler's profile needs the program or library that it is about */
 };
 
 /* `input` is as for perfmill_reader_open(). The output "-" is standard output, except for CTF. */

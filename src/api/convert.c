@@ -2,7 +2,9 @@
 #include "sinks/ctf/ctf.h"
 #include "sinks/json/json.h"
 #include "sinks/perf_data/sink.h"
+#include "sinks/profile/compiler_profile.h"
 #include "sinks/profile/summary.h"
+#include "sinks/script/script.h"
 #include "stream/source.h"
 #include "transform/filter.h"
 #include "transform/strip.h"
@@ -22,6 +24,7 @@ struct conversion {
 	/* What the sinks point to. */
 	struct pm_api_symbols symbols;
 	struct pm_summary summary;
+	struct pm_script_options script;
 	struct pm_output *perf_data;
 };
 
@@ -81,6 +84,33 @@ static struct pm_error *plan_json(struct conversion *conversion, enum pm_json_di
 	return pm_plan_add_sink(&conversion->plan, sink);
 }
 
+static struct pm_error *plan_script(struct conversion *conversion)
+{
+	struct pm_script_options *options = &conversion->script;
+	const char *fields = conversion->options.fields;
+	struct pm_sink *sink;
+
+	options->existing = conversion->existing;
+	pm_script_fields_init(&options->fields);
+	if (fields)
+		PM_TRY(pm_error_wrap(pm_script_fields_parse(&options->fields, fields), "fields"));
+	PM_TRY(pm_api_symbols_open(&conversion->symbols, conversion->options.symbols));
+	PM_TRY(pm_script_sink_create(options, conversion->path, conversion->symbols.symbols,
+				     &sink));
+	return pm_plan_add_sink(&conversion->plan, sink);
+}
+
+static struct pm_error *plan_compiler_profile(struct conversion *conversion,
+					      pm_output_writer *write)
+{
+	struct pm_destination destination = {.path = conversion->path,
+					     .existing = conversion->existing};
+	const struct pm_branch_counts *counts;
+
+	PM_TRY(pm_branch_counts_plan(&conversion->plan, conversion->options.binary, &counts));
+	return pm_output_sink_plan(&conversion->plan, write, counts, &destination);
+}
+
 static struct pm_error *plan_summary(struct conversion *conversion,
 				     const struct pm_summary_format *format)
 {
@@ -118,6 +148,14 @@ static struct pm_error *plan_output(struct conversion *conversion)
 		return plan_summary(conversion, &pm_flame_svg_format);
 	case PERFMILL_FORMAT_PPROF:
 		return plan_summary(conversion, &pm_pprof_format);
+	case PERFMILL_FORMAT_SCRIPT:
+		return plan_script(conversion);
+	case PERFMILL_FORMAT_AUTOFDO:
+		return plan_compiler_profile(conversion, pm_autofdo_write);
+	case PERFMILL_FORMAT_PROFGEN:
+		return plan_compiler_profile(conversion, pm_profgen_write);
+	case PERFMILL_FORMAT_BOLT:
+		return plan_compiler_profile(conversion, pm_bolt_write);
 	}
 	return pm_error_new(PM_ERROR_UNSUPPORTED, "there is no format %d", conversion->format);
 }
@@ -125,7 +163,13 @@ static struct pm_error *plan_output(struct conversion *conversion)
 static struct pm_error *check_options(const struct conversion *conversion)
 {
 	const struct perfmill_convert_options *options = &conversion->options;
+	bool is_for_compiler = conversion->format >= PERFMILL_FORMAT_AUTOFDO &&
+			       conversion->format <= PERFMILL_FORMAT_BOLT;
 
+	if (is_for_compiler != (options->binary != NULL))
+		return pm_error_new(PM_ERROR_USAGE, "`binary` and a compiler's format go together");
+	if (options->fields && conversion->format != PERFMILL_FORMAT_SCRIPT)
+		return pm_error_new(PM_ERROR_USAGE, "only script text has fields");
 	if (options->flags & CTF_FLAGS && conversion->format != PERFMILL_FORMAT_CTF)
 		return pm_error_new(PM_ERROR_USAGE, "a flag for CTF is set for another format");
 	if ((options->container || options->compression_level) &&
@@ -137,13 +181,14 @@ static struct pm_error *check_options(const struct conversion *conversion)
 
 static struct pm_error *check_path(const struct conversion *conversion, const char *input)
 {
+	const char *binary = conversion->options.binary;
 	struct stat output;
 
-	if (conversion->format == PERFMILL_FORMAT_PERF_DATA ||
-	    stat(conversion->path, &output) < 0 || !pm_source_includes(input, &output))
+	if (conversion->format == PERFMILL_FORMAT_PERF_DATA || stat(conversion->path, &output) < 0)
 		return NULL;
-	return pm_error_new(PM_ERROR_USAGE, "'%s' is also the input; choose another output",
-			    conversion->path);
+	if (pm_source_includes(input, &output) || (binary && pm_source_includes(binary, &output)))
+		return pm_output_is_input_error(conversion->path);
+	return NULL;
 }
 
 static struct pm_error *convert(const char *input, const char *output, enum perfmill_format format,

@@ -213,6 +213,8 @@ static struct perfmill_error *run(struct perfmill_reader **reader, struct perfmi
 		.container = number_of("container"),
 		.compression_level = number_of("level"),
 		.itrace = text_of("itrace"),
+		.fields = text_of("fields"),
+		.binary = text_of("binary"),
 	};
 
 	if (strcmp(arguments[1], "convert") == 0)
