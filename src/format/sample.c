@@ -107,6 +107,24 @@ PM_INLINE void read_user_stack(struct pm_cursor *cursor, bool present, struct pm
 	sample->user_stack = (struct pm_bytes){room.data, PM_MIN(used, room.size)};
 }
 
+/* Sets the members up to `misc`, as they are stored. */
+PM_INLINE void read_head(const struct pm_record *record, struct pm_sample *sample)
+{
+	const struct pm_event *event = record->event;
+	const struct pm_layout *layout = &event->layout;
+	uint64_t ip = layout->ip ? pm_load64(record->bytes + layout->ip, record->swap) : 0;
+	uint64_t addr = layout->addr ? pm_load64(record->bytes + layout->addr, record->swap) : 0;
+	uint64_t period = layout->period ? pm_load64(record->bytes + layout->period, record->swap)
+					 : event->attr.sample_period;
+
+	sample->origin = pm_record_origin(record);
+	sample->event = event;
+	sample->ip = ip;
+	sample->addr = addr;
+	sample->period = period;
+	sample->misc = pm_record_misc(record);
+}
+
 /* Every member is assigned in turn: clearing the structure first would double the cost. */
 PM_INLINE bool decode(const struct pm_record *stored, bool swap, struct pm_sample *sample)
 {
@@ -118,7 +136,7 @@ PM_INLINE bool decode(const struct pm_record *stored, bool swap, struct pm_sampl
 	record.type = PM_RECORD_SAMPLE;
 	record.swap = swap;
 	struct pm_cursor rest = pm_sample_tail(&record);
-	pm_sample_read_head(&record, sample);
+	read_head(&record, sample);
 	if (record.member) {
 		sample->event = record.member->event;
 		sample->origin.id = record.member->id;

@@ -102,24 +102,6 @@ struct pm_error *pm_sample_decode(const struct pm_record *record, struct pm_samp
 	 PM_SAMPLE_ID | PM_SAMPLE_STREAM_ID | PM_SAMPLE_CPU | PM_SAMPLE_PERIOD |                 \
 	 PM_SAMPLE_CALLCHAIN | PM_SAMPLE_RAW)
 
-/* Sets the members up to `misc`, as they are stored. */
-PM_INLINE void pm_sample_read_head(const struct pm_record *record, struct pm_sample *sample)
-{
-	const struct pm_event *event = record->event;
-	const struct pm_layout *layout = &event->layout;
-	uint64_t ip = layout->ip ? pm_load64(record->bytes + layout->ip, record->swap) : 0;
-	uint64_t addr = layout->addr ? pm_load64(record->bytes + layout->addr, record->swap) : 0;
-	uint64_t period = layout->period ? pm_load64(record->bytes + layout->period, record->swap)
-					 : event->attr.sample_period;
-
-	sample->origin = pm_record_origin(record);
-	sample->event = event;
-	sample->ip = ip;
-	sample->addr = addr;
-	sample->period = period;
-	sample->misc = pm_record_misc(record);
-}
-
 /* What follows the fixed fields. */
 PM_INLINE struct pm_cursor pm_sample_tail(const struct pm_record *record)
 {

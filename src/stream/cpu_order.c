@@ -1,12 +1,17 @@
 #include "stream/cpu_order.h"
 
+#include "stream/spill.h"
+
 #define CPU_LIMIT 65536
 #define STRAGGLER_COUNT_LIMIT 32768
 #define STRAGGLER_SIZE_LIMIT (4 * PM_MIB)
 #define STRAGGLER_SEARCH_LIMIT 256
-/* A stream is looked at this many batches ahead; at its start, until the first time is known. */
+/*
+ * A stream is looked at this many batches ahead. At its start it is read until the first time is
+ * known, and what exceeds the limit waits in a file.
+ */
 #define LOOKAHEAD 6
-#define FIRST_LOOKAHEAD_LIMIT 48
+#define FIRST_LOOKAHEAD_LIMIT 32
 
 struct straggler {
 	struct straggler *next; /* of its CPU, in time order */
@@ -36,6 +41,8 @@ struct cpu_order {
 	size_t rounds;
 	struct pm_batch ahead[FIRST_LOOKAHEAD_LIMIT]; /* oldest first */
 	size_t ahead_count;
+	struct pm_spill spill;
+	struct pm_spill_range spilled; /* it follows those */
 
 	struct pm_stage leftovers; /* what total order takes over */
 	struct pm_stage *total_order;
@@ -193,14 +200,46 @@ static struct pm_error *survey_file(struct cpu_order *order)
 	return pm_reader_rewind(order->options.reader);
 }
 
+/* After two rounds, no record still to come is older than all so far. */
+static struct pm_error *find_first_time(struct cpu_order *order)
+{
+	PM_AUTO(pm_batch_free) struct pm_batch extra = {0};
+
+	while (!order->input_ended && !order->overwhelmed && order->rounds < 2) {
+		if (order->ahead_count < FIRST_LOOKAHEAD_LIMIT) {
+			PM_TRY(pull(order, &order->ahead[order->ahead_count], true));
+			order->ahead_count += !order->input_ended;
+		} else {
+			PM_TRY(pull(order, &extra, true));
+			PM_TRY(pm_spill_append(&order->spill, &extra));
+		}
+	}
+	order->spilled.end = order->spill.size;
+	return NULL;
+}
+
+static bool has_spilled(const struct cpu_order *order)
+{
+	return order->spilled.start < order->spilled.end;
+}
+
+static struct pm_error *take_spilled(struct cpu_order *order, struct pm_batch *batch)
+{
+	pm_batch_clear(batch);
+	PM_TRY(pm_spill_take(&order->spill, &order->spilled, PM_BATCH_SIZE, batch));
+	if (!has_spilled(order))
+		pm_spill_free(&order->spill);
+	return NULL;
+}
+
 static struct pm_error *look_ahead(struct cpu_order *order)
 {
-	/* After two rounds, no record still to come is older than all so far. */
-	while (!order->input_ended && !order->overwhelmed &&
-	       (order->ahead_count < LOOKAHEAD || order->rounds < 2)) {
-		PM_TRY(pull(order, &order->ahead[order->ahead_count], true));
-		order->ahead_count += !order->input_ended;
-		order->overwhelmed |= order->ahead_count == FIRST_LOOKAHEAD_LIMIT;
+	while (order->ahead_count < LOOKAHEAD && !order->overwhelmed &&
+	       (has_spilled(order) || !order->input_ended)) {
+		struct pm_batch *batch = &order->ahead[order->ahead_count];
+
+		PM_TRY(has_spilled(order) ? take_spilled(order, batch) : pull(order, batch, true));
+		order->ahead_count += batch->records.count > 0;
 	}
 	return NULL;
 }
@@ -225,7 +264,8 @@ static struct pm_error *next_leftovers(struct pm_stage *stage, struct pm_batch *
 	if (order->straggler_count)
 		return return_stragglers(order, batch);
 	if (!order->ahead_count)
-		return pm_stage_next(order->stage.upstream, batch);
+		return has_spilled(order) ? take_spilled(order, batch)
+					  : pm_stage_next(order->stage.upstream, batch);
 	take_ahead(order, batch);
 	batch->in_file = false;
 	return NULL;
@@ -235,10 +275,10 @@ static struct pm_error *next_batch(struct pm_stage *stage, struct pm_batch *batc
 {
 	struct cpu_order *order = PM_CONTAINER_OF(stage, struct cpu_order, stage);
 
+	if (!order->started)
+		PM_TRY(order->reads_twice ? survey_file(order) : find_first_time(order));
 	if (!order->reads_twice)
 		PM_TRY(look_ahead(order));
-	else if (!order->started)
-		PM_TRY(survey_file(order));
 	if (order->overwhelmed && !order->total_order) {
 		struct pm_stage *total_order;
 
@@ -265,6 +305,7 @@ static void destroy(struct pm_stage *stage)
 	for (size_t i = 0; i < FIRST_LOOKAHEAD_LIMIT; i++)
 		pm_batch_free(&order->ahead[i]);
 	forget_stragglers(order);
+	pm_spill_free(&order->spill);
 	pm_vector_free(&order->cpus);
 	pm_vector_free(&order->records);
 	free(order);
@@ -282,6 +323,7 @@ struct pm_error *pm_cpu_order_create(const struct pm_order_options *options, str
 		.stage = {.next = next_batch, .destroy = destroy},
 		.leftovers = {.next = next_leftovers},
 		.options = *options,
+		.spill = {.fd = -1},
 		/* Unpacking twice is the lesser cost only for a directory, which has no rounds. */
 		.reads_twice = facts->size && (!is_compressed || facts->directory),
 	};

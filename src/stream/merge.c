@@ -1,23 +1,19 @@
 #include "stream/merge.h"
 
-#include <fcntl.h>
-
 #include "base/heap.h"
 #include "stream/sort.h"
 
 /* This many spilled runs of one level merge into one of the next, which bounds their windows. */
 #define SPILL_FAN_IN 32
-/* In a spill file, a record's description precedes its bytes. Any record fits a window. */
-#define WINDOW_SIZE (sizeof(struct pm_record) + PM_RECORD_PACKED_LIMIT)
+#define WINDOW_SIZE (64 * PM_KIB)
 
 struct run {
 	struct pm_batch window;
-	const struct pm_record *next, *end; /* in the window */
-	uint64_t start;			    /* with a level: in the spill file */
-	uint64_t unread_start, unread_size;
-	size_t memory;	/* counted in merge->held */
-	unsigned level; /* how many spills the records have been through */
-	uint64_t age;	/* a run that was made earlier has a smaller one */
+	const struct pm_record *next, *end;    /* in the window */
+	struct pm_spill_range spilled, unread; /* with a level */
+	size_t memory;			       /* counted in merge->held */
+	unsigned level;			       /* how many spills the records have been through */
+	uint64_t age;			       /* a run that was made earlier has a smaller one */
 };
 
 struct pm_merge_head {
@@ -46,38 +42,11 @@ static void insert(struct pm_merge_heap *heap, struct run *run)
 
 static void destroy_run(struct pm_merge *merge, struct run *run)
 {
-	/* Gives the disk space back where the file system can. */
 	if (run->level)
-		fallocate(merge->spill_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, run->start,
-			  run->unread_start - run->start);
+		pm_spill_release(&merge->spill, run->spilled);
 	merge->held -= run->memory;
 	pm_batch_free(&run->window);
 	free(run);
-}
-
-static struct pm_error *read_window(struct pm_merge *merge, struct run *run)
-{
-	struct pm_buffer *data = &run->window.data;
-	size_t size = PM_MIN(WINDOW_SIZE, run->unread_size);
-
-	pm_batch_clear(&run->window);
-	PM_TRY_ALLOC(pm_buffer_reserve(data, size));
-	PM_TRY(pm_file_read_at(merge->spill_fd, PM_SCRATCH_NAME, data->data, size,
-			       run->unread_start));
-	while (size - data->size >= sizeof(struct pm_record)) {
-		struct pm_record record;
-
-		memcpy(&record, data->data + data->size, sizeof(record));
-		size_t stored = sizeof(record) + pm_record_packed_size(&record);
-		if (stored > size - data->size)
-			break;
-		pm_record_point_at_packed(&record, data->data + data->size + sizeof(record));
-		PM_TRY_ALLOC(pm_vector_push(&run->window.records, record));
-		data->size += stored;
-	}
-	run->unread_start += data->size;
-	run->unread_size -= data->size;
-	return NULL;
 }
 
 /* Shows the window's records, after reading on if it has none. None are left at the run's end. */
@@ -85,8 +54,10 @@ static struct pm_error *open_window(struct pm_merge *merge, struct run *run)
 {
 	struct pm_batch *window = &run->window;
 
-	if (!window->records.count && run->unread_size)
-		PM_TRY(read_window(merge, run));
+	if (!window->records.count && run->unread.start < run->unread.end) {
+		pm_batch_clear(window);
+		PM_TRY(pm_spill_take(&merge->spill, &run->unread, WINDOW_SIZE, window));
+	}
 	run->next = window->records.items;
 	run->end = window->records.count ? run->next + window->records.count : run->next;
 	merge->held -= run->memory;
@@ -173,20 +144,11 @@ static void free_heap(struct pm_merge *merge, struct pm_merge_heap *heap)
 static struct pm_error *write_spill(struct pm_merge *merge, struct pm_merge_heap *heap)
 {
 	PM_AUTO(pm_batch_free) struct pm_batch batch = {0};
-	PM_AUTO(pm_buffer_free) struct pm_buffer out = {0};
 
-	if (merge->spill_fd < 0)
-		PM_TRY(pm_file_open_scratch(&merge->spill_fd));
-	for (; heap->heads.count; out.size = 0) {
+	while (heap->heads.count) {
 		pm_batch_clear(&batch);
 		PM_TRY(take(merge, heap, UINT64_MAX, &batch));
-		pm_vector_each(record, &batch.records) {
-			pm_buffer_append(&out, record, sizeof(*record));
-			pm_buffer_append(&out, record->bytes, pm_record_packed_size(record));
-		}
-		PM_TRY(pm_buffer_check(&out));
-		PM_TRY(pm_file_write(merge->spill_fd, PM_SCRATCH_NAME, out.data, out.size));
-		merge->spill_size += out.size;
+		PM_TRY(pm_spill_append(&merge->spill, &batch));
 		PM_TRY(pm_reader_report(merge->reader));
 	}
 	return NULL;
@@ -195,10 +157,7 @@ static struct pm_error *write_spill(struct pm_merge *merge, struct pm_merge_heap
 /* Merges all runs of one level into one run of the next. */
 static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 {
-	struct run merged = {.start = merge->spill_size,
-			     .unread_start = merge->spill_size,
-			     .level = level + 1,
-			     .age = UINT64_MAX};
+	struct run merged = {.spilled = {merge->spill.size}, .level = level + 1, .age = UINT64_MAX};
 	struct pm_merge_heap leaving = {0};
 	size_t count = merge->heap.heads.count;
 
@@ -216,8 +175,9 @@ static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 	PM_TRY(error);
 	struct run *run = malloc(sizeof(*run));
 	PM_TRY_ALLOC(run);
+	merged.spilled.end = merge->spill.size;
+	merged.unread = merged.spilled;
 	*run = merged;
-	run->unread_size = merge->spill_size - run->start;
 	return add_run(merge, run, true);
 }
 
@@ -281,5 +241,5 @@ struct pm_error *pm_merge_add_batch(struct pm_merge *merge, struct pm_batch *bat
 void pm_merge_free(struct pm_merge *merge)
 {
 	free_heap(merge, &merge->heap);
-	pm_close(&merge->spill_fd);
+	pm_spill_free(&merge->spill);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "stream/reader.h"
+#include "stream/spill.h"
 
 struct pm_merge_heap {
 	PM_VECTOR(struct pm_merge_head) heads;
@@ -14,8 +15,7 @@ struct pm_merge_heap {
 struct pm_merge {
 	struct pm_reader *reader;
 	size_t budget;
-	int spill_fd; /* -1 until it is needed */
-	uint64_t spill_size;
+	struct pm_spill spill;
 	size_t held; /* by the runs that count against the budget */
 	uint64_t runs_made;
 	struct pm_merge_heap heap;

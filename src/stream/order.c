@@ -218,7 +218,7 @@ struct pm_error *pm_order_create(const struct pm_order_options *options, struct 
 		.options = *options,
 		.merge = {.reader = options->reader,
 			  .budget = options->memory_budget,
-			  .spill_fd = -1},
+			  .spill = {.fd = -1}},
 		.index = {.spill_fd = -1},
 		.survey = {options->reader, options->pool, &order->index, options->span},
 	};

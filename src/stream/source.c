@@ -70,18 +70,13 @@ static int is_data_file(const struct dirent *entry)
 	       !number[strspn(number, "0123456789")];
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 bool pm_source_includes(const char *input, const struct stat *file)
 {
 	struct stat status;
 
 	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) < 0)
 		return false;
-	bool found = is_same_file(&status, file);
+	bool found = pm_file_is_same(&status, file);
 	DIR *folder = S_ISDIR(status.st_mode) ? opendir(input) : NULL;
 
 	if (!folder)
@@ -89,7 +84,7 @@ bool pm_source_includes(const char *input, const struct stat *file)
 	for (const struct dirent *entry; !found && (entry = readdir(folder));)
 		found = (strcmp(entry->d_name, "data") == 0 || is_data_file(entry)) &&
 			fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 &&
-			is_same_file(&status, file);
+			pm_file_is_same(&status, file);
 	closedir(folder);
 	return found;
 }

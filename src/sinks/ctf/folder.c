@@ -47,14 +47,6 @@ static bool is_part_of_trace(int folder_fd, const char *name)
 	       !name[prefix + strspn(name + prefix, "0123456789")];
 }
 
-static bool is_same_file(const struct stat *status, const char *path)
-{
-	struct stat other;
-
-	return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
-	       other.st_ino == status->st_ino;
-}
-
 /* An empty folder counts as no trace, since replacing it loses nothing. */
 static struct pm_error *check_target(const struct pm_ctf_folder *folder, bool *has_trace)
 {
@@ -83,7 +75,7 @@ static struct pm_error *check_target(const struct pm_ctf_folder *folder, bool *h
 				folder->name, name);
 	if (*has_trace && !folder->replace)
 		return pm_output_exists_error(folder->name);
-	if (status.st_dev != parent.st_dev || is_same_file(&status, "."))
+	if (status.st_dev != parent.st_dev || pm_file_is_at(".", &status))
 		return pm_error_new(PM_ERROR_USAGE,
 				    "'%s' is the current directory or a mount point, which cannot "
 				    "be replaced; name a new directory inside it",
