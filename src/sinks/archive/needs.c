@@ -11,6 +11,7 @@ struct worker {
 	/* Both by their own address. */
 	struct pm_table binaries;
 	struct pm_table kernel_locations;
+	const struct pm_binary *last_binary; /* which the next frame is likely in too */
 };
 
 struct needs_sink {
@@ -71,6 +72,9 @@ static struct pm_error *need_site(struct worker *worker, const struct pm_site *s
 	PM_TRY_ALLOC(location);
 	if (site->binary->kind == PM_OBJECT_KERNEL)
 		PM_TRY(add_to_set(&worker->kernel_locations, location));
+	if (site->binary == worker->last_binary)
+		return NULL;
+	worker->last_binary = site->binary;
 	return add_to_set(&worker->binaries, site->binary);
 }
 

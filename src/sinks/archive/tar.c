@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 
 #define LIBRARY "libarchive.so.13"
+/* Compressing is half of the work, and the default level saves only a few percent more. */
+#define OPTIONS "zstd:compression-level=1"
 #define COPY_STEP (256 * PM_KIB)
 
 #define EACH_FUNCTION(X)                 \
@@ -13,6 +15,7 @@
 	X(write_free)                    \
 	X(write_set_format_gnutar)       \
 	X(write_add_filter_zstd)         \
+	X(write_set_options)             \
 	X(write_set_bytes_in_last_block) \
 	X(write_open_fd)                 \
 	X(write_header)                  \
@@ -58,6 +61,18 @@ static struct pm_error *check(const struct pm_tar *tar, bool went_well)
 			    cause > 0 ? strerror(cause) : tar->archive_error_string(tar->archive));
 }
 
+static bool start_archive(const struct pm_tar *tar, int fd)
+{
+	struct archive *archive = tar->archive;
+
+	/* GNU's format takes a path as bytes, of any length and in any locale. */
+	return tar->archive_write_set_format_gnutar(archive) == ARCHIVE_OK &&
+	       tar->archive_write_add_filter_zstd(archive) == ARCHIVE_OK &&
+	       tar->archive_write_set_options(archive, OPTIONS) == ARCHIVE_OK &&
+	       tar->archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
+	       tar->archive_write_open_fd(archive, fd) == ARCHIVE_OK;
+}
+
 struct pm_error *pm_tar_create(int fd, const char *name, const char *folder, time_t modified,
 			       struct pm_tar **ret)
 {
@@ -70,12 +85,7 @@ struct pm_error *pm_tar_create(int fd, const char *name, const char *folder, tim
 				    "archives need libarchive (libarchive13 on Debian): %s",
 				    dlerror());
 	PM_TRY_ALLOC(tar->archive = tar->archive_write_new());
-	/* GNU's format takes a path as bytes, of any length and in any locale. */
-	PM_TRY(check(tar, tar->archive_write_set_format_gnutar(tar->archive) == ARCHIVE_OK &&
-				  tar->archive_write_add_filter_zstd(tar->archive) == ARCHIVE_OK &&
-				  tar->archive_write_set_bytes_in_last_block(tar->archive, 1) ==
-					  ARCHIVE_OK &&
-				  tar->archive_write_open_fd(tar->archive, fd) == ARCHIVE_OK));
+	PM_TRY(check(tar, start_archive(tar, fd)));
 	*ret = PM_TAKE(tar);
 	return NULL;
 }
