@@ -29,13 +29,17 @@ class Command:
     targets: Callable[[Input], list[Target]] = lambda _: []  # besides the goal
     source: Callable[[str, str], Input | None] = tools
     program: Path = PERFMILL
+    perf_in_shell: str | None = None  # a whole command line, in place of `perf`
 
     def on(self, source: Input) -> Case:
-        fault = self.perf_faults.get(source.kind, "" if self.perf or self.newest_perf else "none")
+        has_perf = self.perf or self.newest_perf or self.perf_in_shell
+        fault = self.perf_faults.get(source.kind, "" if has_perf else "none")
+        peers = {"perf": f"sh -c '{self.perf_in_shell}'"} if self.perf_in_shell else {}
         perf, newest_perf = (None if fault else self.perfmill if arguments == SAME else arguments
                              for arguments in (self.perf, self.newest_perf))
-        return Case(self.name, source, self.perfmill, perf, newest_perf, program=self.program,
-                    targets=[GOAL, *self.targets(source)], in_grid=True, without_perf=fault)
+        return Case(self.name, source, self.perfmill, perf, newest_perf, {} if fault else peers,
+                    targets=[GOAL, *self.targets(source)], program=self.program, in_grid=True,
+                    without_perf=fault)
 
 
 def ctf_targets(source: Input) -> list[Target]:
@@ -87,7 +91,9 @@ def commands() -> Iterator[Command]:
     yield Command("inject --unwind", f"{INJECT} --unwind", None, f"{INJECT} --convert-callchain",
                   INJECT_FAULTS, source=tools_dwarf)
     yield Command("inject --scrub", f"{INJECT} --scrub")
-    yield Command("archive", "archive -i {input} -o {output}")
+    # perf archive packs only the binaries, and writes next to its input.
+    yield Command("archive", "archive -i {input} -o {output}", perf_faults={"pipe": "fails"},
+                  perf_in_shell='ln -s "{path}" perf.data && perf archive')
 
     yield Command("script", SCRIPT, newest_perf=SAME)
     yield Command("script --no-inline", f"{SCRIPT} --no-inline", SAME, SAME)

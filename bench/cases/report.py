@@ -5,7 +5,7 @@ from functools import partial
 
 from harness import (CALLCHAINS, CAT, SCHEDULER, SYSCALLS, Case, faster_than, generated,
                      grows_at_most, memory_mib, serial_under, within)
-from programs import BUILD_DWARF, CLANG_DWARF, NODE, TEMPLATES, TEMPLATES_TENFOLD
+from programs import BUILD_DWARF_SPARSE, CLANG_DWARF_SPARSE, NODE, TEMPLATES, TEMPLATES_TENFOLD
 from support import Recording
 
 TABLES = "report --stdio --no-inline -i {input}"
@@ -47,7 +47,8 @@ def cases() -> Iterator[Case]:
         tenth, whole = (generated(f"{size}-{build.__name__.removeprefix('many_')}",
                                   partial(build, size)) for size in (count // 10, count))
         yield Case("scaling", whole, command, limit=None, tenth=tenth, targets=grows_at_most(15))
-    for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF, BUILD_DWARF):
+    for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF_SPARSE,
+                   BUILD_DWARF_SPARSE):
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
                    targets=[faster_than("faster perf", 20), serial_under(10)])
     yield Case("report --no-inline", TEMPLATES_TENFOLD, TABLES, limit=None, tenth=TEMPLATES,
