@@ -11,6 +11,13 @@
 
 #include "pipeline/stages.h"
 
+/*
+ * Slots open one by one while they fit in this. It binds where a batch becomes megabytes of text,
+ * and a few cores then make more than any reader takes.
+ */
+#define SLOT_BUDGET (48 * PM_MIB)
+#define FIRST_SLOTS 4
+
 enum slot_state {
 	FREE,
 	CLAIMED,
@@ -40,6 +47,7 @@ struct runner {
 
 	pthread_mutex_t lock; /* for the slots' states and what follows */
 	pthread_cond_t committed;
+	size_t open_slots, largest_slot;
 	uint64_t claimed_count, pulled_count, committed_count, freed_count;
 	/* The preparer's, as of the last pull. Without it, a batch starts when the last is pulled.
 	 */
@@ -106,8 +114,7 @@ static struct slot *claim_slot(struct runner *runner, unsigned worker)
 {
 	struct slot *best = NULL;
 
-	for (struct slot *slot = runner->slots; slot < runner->slots + runner->stages.run.slots;
-	     slot++) {
+	for (struct slot *slot = runner->slots; slot < runner->slots + runner->open_slots; slot++) {
 		/* A slot without buffers is better than one whose buffers another core has. */
 		bool is_warm = slot->number && slot->last_worker == worker;
 
@@ -127,7 +134,7 @@ static struct slot *claim_slot(struct runner *runner, unsigned worker)
 static void offer_turn(struct runner *runner)
 {
 	if (runner->turn_is_offered || runner->input_ended || runner->error ||
-	    runner->claimed_count - runner->freed_count == runner->stages.run.slots ||
+	    runner->claimed_count - runner->freed_count == runner->open_slots ||
 	    (!runner->prepare && runner->pulled_count < runner->claimed_count))
 		return;
 	runner->turn_is_offered = true;
@@ -137,8 +144,7 @@ static void offer_turn(struct runner *runner)
 /* The slot of the batch after `number`, if it is in this state. The lock is held. */
 static struct slot *slot_after(const struct runner *runner, uint64_t number, enum slot_state state)
 {
-	for (struct slot *slot = runner->slots; slot < runner->slots + runner->stages.run.slots;
-	     slot++)
+	for (struct slot *slot = runner->slots; slot < runner->slots + runner->open_slots; slot++)
 		if (slot->state == state && slot->number == number + 1)
 			return slot;
 	return NULL;
@@ -185,6 +191,23 @@ static void pull_in_order(struct runner *runner)
 	}
 }
 
+/* The lock is held. */
+static void free_slot(struct runner *runner, struct slot *slot)
+{
+	size_t size = slot->batch.data.capacity +
+		      slot->batch.records.capacity * (sizeof(struct pm_record) + sizeof(void *));
+
+	pm_vector_each(sink, &runner->plan->sinks)
+		if ((*sink)->ops->slot_size)
+			size += (*sink)->ops->slot_size(*sink, slot - runner->slots);
+	runner->largest_slot = PM_MAX(runner->largest_slot, size);
+	if (runner->open_slots < runner->stages.run.slots &&
+	    runner->largest_slot <= SLOT_BUDGET / (runner->open_slots + 1))
+		runner->open_slots++;
+	slot->state = FREE;
+	runner->freed_count++;
+}
+
 /* Commits every batch whose time has come, unless another thread is at it. The lock is held. */
 static void commit_in_order(struct runner *runner)
 {
@@ -208,8 +231,7 @@ static void commit_in_order(struct runner *runner)
 		if (!runner->error)
 			runner->error = PM_TAKE(slot->error);
 		pm_error_free(PM_TAKE(slot->error));
-		slot->state = FREE;
-		runner->freed_count++;
+		free_slot(runner, slot);
 		pthread_cond_broadcast(&runner->committed);
 		offer_turn(runner);
 	}
@@ -268,6 +290,7 @@ static struct pm_error *run_sinks(struct runner *runner)
 	PM_TRY_ALLOC(runner->slots = calloc(run->slots, sizeof(*runner->slots)));
 	for (size_t i = 0; i < run->slots; i++)
 		runner->slots[i].pulled = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	runner->open_slots = PM_MIN(run->slots, FIRST_SLOTS);
 	TRY_SINKS(runner->plan, begin, run);
 	PM_TRY(pump(runner));
 	TRY_SINKS(runner->plan, end);

@@ -92,6 +92,8 @@ struct pm_sink_ops {
 				   unsigned slot);
 	/* In a worker, after the commit and in any order. The slot is still the batch's. */
 	struct pm_error *(*deliver)(struct pm_sink *sink, unsigned slot);
+	/* The bytes that the sink keeps for a slot that is about to be free. */
+	size_t (*slot_size)(const struct pm_sink *sink, unsigned slot);
 	/* The run went well. Its header, system and objects are about to go. */
 	struct pm_error *(*end)(struct pm_sink *sink);
 	/* After the last run: write all that is left. */

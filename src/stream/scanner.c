@@ -325,14 +325,13 @@ static struct pm_error *step(struct pm_scanner *scanner, struct pm_batch *batch,
 	return NULL;
 }
 
-/* Gives the batch the window that its records point into, and keeps the rest of the bytes. */
-static struct pm_error *hand_over_window(struct pm_scanner *scanner, struct pm_batch *batch)
+/* Trades buffers with the batch. The window keeps the bytes that are not used yet. */
+static struct pm_error *trade_window(struct pm_scanner *scanner, struct pm_batch *batch)
 {
 	PM_TRY_ALLOC(pm_buffer_reserve(&batch->data, PM_BATCH_SIZE));
 	pm_buffer_bytes(&batch->data, pm_scanner_unused(scanner));
 	PM_SWAP(batch->data, scanner->window);
 	batch->data.size = scanner->used;
-	batch->in_file = !scanner->source->is_stream;
 	scanner->window_position += scanner->used;
 	scanner->used = 0;
 	return pm_buffer_check(&scanner->window);
@@ -357,6 +356,9 @@ static struct pm_error *fill(struct pm_scanner *scanner, struct pm_batch *batch)
 	scanner->unpacked_used = 0;
 	if (scanner->unpacking)
 		PM_TRY(carry_split_record(&scanner->split_record, 0, &batch->data));
+	else if (!scanner->used) /* Read into the batch's own buffer, which is in this CPU's cache.
+				  */
+		PM_TRY(trade_window(scanner, batch));
 	for (bool done = false; !done && !scanner->ended;) {
 		if (scanner->inflater.has_output) {
 			PM_TRY(unpack(scanner, batch));
@@ -376,7 +378,8 @@ static struct pm_error *fill(struct pm_scanner *scanner, struct pm_batch *batch)
 	if (scanner->unpacking)
 		return carry_split_record(&batch->data, scanner->unpacked_used,
 					  &scanner->split_record);
-	return batch->records.count ? hand_over_window(scanner, batch) : NULL;
+	batch->in_file = batch->records.count && !scanner->source->is_stream;
+	return batch->records.count ? trade_window(scanner, batch) : NULL;
 }
 
 struct pm_error *pm_scanner_next(struct pm_scanner *scanner, struct pm_batch *batch)
