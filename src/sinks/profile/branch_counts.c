@@ -2,9 +2,8 @@
 
 #include "format/sample.h"
 #include "sinks/profile/event_set.h"
-#include "sinks/profile/key.h"
 
-#define CACHE_SIZE 4096
+#define FIRST_CAPACITY 1024
 #define SPECULATION_WRONG_PATH 1
 
 /* Filters of branch_sample_type that keep some kinds alone, so two entries bound no straight run.
@@ -18,18 +17,21 @@ struct window {
 	bool is_inside;
 };
 
+/* A hash table in which a count of 0 marks a free place. */
+struct run_table {
+	struct pm_branch_count *items;
+	size_t count; /* of the places: 0 or a power of two */
+	size_t used;
+};
+
 struct counter {
 	const struct pm_elf *elf;
-	struct pm_interner runs; /* each with its count */
+	struct run_table runs;
 	bool saw_binary, saw_other_build, saw_filtered_branches;
 
 	const struct pm_context *context;
 	uint64_t maps_serial;
 	struct window windows[2]; /* the last outside and the last inside */
-	struct cached_run {
-		struct pm_branch_run run;
-		uint64_t *count;
-	} cache[CACHE_SIZE];
 	PM_CACHE_PADDING;
 };
 
@@ -89,19 +91,48 @@ PM_INLINE uint32_t place_of(struct counter *self, uint64_t address)
 	return PM_MIN(address - window->start + window->pgoff, PM_OUTSIDE);
 }
 
-PM_INLINE bool add_run(struct counter *self, struct pm_branch_run run, uint64_t count)
+PM_INLINE struct pm_branch_count *probe(const struct run_table *table, struct pm_branch_run run)
 {
 	uint64_t hash = pm_hash_word(((uint64_t)run.from << 32 | run.end) + 3 * run.to + run.marks);
-	struct cached_run *cached = &self->cache[hash % CACHE_SIZE];
 
-	if (PM_UNLIKELY(!cached->count || memcmp(&cached->run, &run, sizeof(run)) != 0)) {
-		cached->run = run;
-		struct pm_atom *atom = pm_intern(&self->runs, PM_BYTES_OF_VALUE(cached->run));
-		cached->count = atom ? &atom->value.number : NULL;
-		if (!atom)
-			return false;
+	for (;; hash++) {
+		struct pm_branch_count *place = &table->items[hash & (table->count - 1)];
+
+		if ((place->run.from == run.from && place->run.to == run.to &&
+		     place->run.end == run.end && place->run.marks == run.marks &&
+		     place->run.event == run.event) ||
+		    !place->count)
+			return place;
 	}
-	*cached->count += count;
+}
+
+static bool grow(struct run_table *table)
+{
+	struct run_table grown = {.count = PM_MAX(2 * table->count, FIRST_CAPACITY),
+				  .used = table->used};
+
+	grown.items = calloc(grown.count, sizeof(*grown.items));
+	if (!grown.items)
+		return false;
+	pm_vector_each(counted, table)
+		if (counted->count)
+			*probe(&grown, counted->run) = *counted;
+	free(table->items);
+	*table = grown;
+	return true;
+}
+
+PM_INLINE bool add_run(struct counter *self, struct pm_branch_run run, uint64_t count)
+{
+	if (PM_UNLIKELY(self->runs.used >= self->runs.count / 3) && !grow(&self->runs))
+		return false;
+	struct pm_branch_count *place = probe(&self->runs, run);
+
+	if (PM_UNLIKELY(!place->count)) {
+		place->run = run;
+		self->runs.used++;
+	}
+	place->count += count;
 	return true;
 }
 
@@ -164,7 +195,7 @@ static struct branch_sink *self_of(struct pm_sink *sink)
 static void release_counters(struct branch_sink *self)
 {
 	for (unsigned i = 0; self->counters && i < self->workers; i++)
-		pm_interner_free(&self->counters[i].runs);
+		free(self->counters[i].runs.items);
 	free(PM_TAKE(self->counters));
 }
 
@@ -205,11 +236,13 @@ static struct pm_error *end(struct pm_sink *sink)
 		self->total.saw_binary |= counter->saw_binary;
 		self->total.saw_other_build |= counter->saw_other_build;
 		self->total.saw_filtered_branches |= counter->saw_filtered_branches;
-		pm_vector_each(atom, &counter->runs.atoms) {
-			struct pm_branch_run run = *(const struct pm_branch_run *)(*atom)->text;
+		pm_vector_each(counted, &counter->runs) {
+			struct pm_branch_run run = counted->run;
 
+			if (!counted->count)
+				continue;
 			run.event = self->events.by_index.items[run.event];
-			PM_TRY_ALLOC(add_run(&self->total, run, (*atom)->value.number));
+			PM_TRY_ALLOC(add_run(&self->total, run, counted->count));
 		}
 	}
 	release_counters(self);
@@ -221,10 +254,10 @@ static int first_event(struct branch_sink *self, bool branches)
 {
 	int first = PM_EVENT_LIMIT, last = -1;
 
-	pm_vector_each(atom, &self->total.runs.atoms) {
-		const struct pm_branch_run *run = (const void *)(*atom)->text;
+	pm_vector_each(counted, &self->total.runs) {
+		const struct pm_branch_run *run = &counted->run;
 
-		if (branches == !(run->marks & PM_MARK_SAMPLE)) {
+		if (counted->count && branches == !(run->marks & PM_MARK_SAMPLE)) {
 			first = PM_MIN(first, run->event);
 			last = PM_MAX(last, run->event);
 		}
@@ -258,12 +291,9 @@ static struct pm_error *finish(struct pm_sink *sink)
 	if (event < 0)
 		return pm_error_new(PM_ERROR_USAGE, "no sample is in %s", path);
 
-	pm_vector_each(atom, &self->total.runs.atoms) {
-		struct pm_branch_count count = {*(const struct pm_branch_run *)(*atom)->text,
-						(*atom)->value.number};
-
-		PM_TRY_ALLOC(count.run.event != event || pm_vector_push(&self->counts.runs, count));
-	}
+	pm_vector_each(counted, &self->total.runs)
+		PM_TRY_ALLOC(!counted->count || counted->run.event != event ||
+			     pm_vector_push(&self->counts.runs, *counted));
 	return NULL;
 }
 
@@ -272,7 +302,7 @@ static void destroy(struct pm_sink *sink)
 	struct branch_sink *self = self_of(sink);
 
 	release_counters(self);
-	pm_interner_free(&self->total.runs);
+	free(self->total.runs.items);
 	pm_event_set_free(&self->events);
 	pm_vector_free(&self->counts.runs);
 	pm_elf_close(self->elf);
