@@ -12,7 +12,7 @@ static const struct argp_option option_list[] = {
 static const struct argp argp = {
 	.options = option_list,
 	.parser = cli_parse_single_summary,
-	.doc = "Draw a recording as a flame graph: one page that works offline.\v"
+	.doc = "Draws a recording as a flame graph: one page that works offline.\v"
 	       "Examples:\n"
 	       "  perfmill flamegraph\n"
 	       "  perfmill flamegraph -i app.data -o app.svg",

@@ -10,7 +10,7 @@ static const struct argp_option option_list[] = {
 static const struct argp argp = {
 	.options = option_list,
 	.parser = cli_parse_single_summary,
-	.doc = "Convert a recording for pprof.",
+	.doc = "Converts a recording for pprof.",
 	.children = cli_profile_children,
 };
 

@@ -155,7 +155,7 @@ struct pm_error *cli_script(struct cli_session *session, int argc, char **argv)
 {
 	static const struct argp argp = {
 		option_list, parse_option,
-		.doc = "Print each sample as text, as `perf script` does.\v"
+		.doc = "Prints each sample as text, as `perf script` does.\v"
 		       "Examples:\n"
 		       "  perfmill script -F comm,tid,time,ip,sym\n"
 		       "  perfmill script -i app.data --time 10%-20%"};

@@ -3,7 +3,7 @@
 
 #include "api/writer.h"
 #include "format/sample.h"
-#include "format/task_records.h"
+#include "format/sideband.h"
 
 /* What struct perfmill_sample can fill. */
 #define WRITABLE_FIELDS                                                                          \

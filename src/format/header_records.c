@@ -1,6 +1,5 @@
 #include "format/header_records.h"
 
-#define EVENT_UPDATE_NAME 2
 #define MISC_OFFSET 4
 #define SIZE_OFFSET 6
 #define COMPRESSION_ZSTD 1
@@ -72,7 +71,7 @@ struct pm_error *pm_event_name_record_encode(const struct pm_event *event, bool 
 {
 	size_t start = pm_record_start(out, PM_RECORD_EVENT_UPDATE, PM_MISC_FROM_HEADER, swap);
 
-	pm_buffer_u64(out, EVENT_UPDATE_NAME, swap);
+	pm_buffer_u64(out, PM_EVENT_UPDATE_NAME, swap);
 	pm_buffer_u64(out, event->ids.count ? event->ids.items[0] : 0, swap);
 	pm_record_put_text(out, start, pm_bytes_of(event->name));
 	return pm_record_end(out, start, swap);

@@ -3,6 +3,9 @@
 
 #include "format/header.h"
 
+/* The kind of EVENT_UPDATE record that names an event. */
+#define PM_EVENT_UPDATE_NAME 2
+
 /*
  * perf ignores the misc field of FEATURE and TRACING_DATA records. With this bit, it says how many
  * zeros pad the body, so that a feature keeps its length in a pipe, even if that is 0.

@@ -4,8 +4,6 @@
 
 #include "format/header_records.h"
 
-#define EVENT_UPDATE_NAME 2
-
 static struct pm_error *overruns(const struct pm_cursor *cursor)
 {
 	return cursor->overrun
@@ -250,7 +248,7 @@ static struct pm_error *apply_event_update(struct pm_header *header, struct pm_c
 	uint64_t kind = pm_cursor_u64(body);
 	struct pm_event *event = pm_table_pointer(&header->event_by_id, pm_cursor_u64(body));
 
-	return kind == EVENT_UPDATE_NAME
+	return kind == PM_EVENT_UPDATE_NAME
 		       ? rename_event(header, event, pm_cursor_text(body, pm_cursor_left(body)))
 		       : NULL;
 }

@@ -133,6 +133,13 @@ struct pm_comm pm_comm_decode(const struct pm_record *record)
 	return comm;
 }
 
+void pm_comm_encode(const struct pm_comm *comm, bool swap, size_t start, struct pm_buffer *out)
+{
+	pm_buffer_u32(out, comm->pid, swap);
+	pm_buffer_u32(out, comm->tid, swap);
+	pm_record_put_text(out, start, comm->name);
+}
+
 struct pm_fork pm_fork_decode(const struct pm_record *record)
 {
 	struct pm_cursor body = pm_record_body(record);
@@ -144,6 +151,15 @@ struct pm_fork pm_fork_decode(const struct pm_record *record)
 	fork.ptid = pm_cursor_u32(&body);
 	fork.time = pm_cursor_u64(&body);
 	return fork;
+}
+
+void pm_fork_encode(const struct pm_fork *fork, bool swap, struct pm_buffer *out)
+{
+	pm_buffer_u32(out, fork->pid, swap);
+	pm_buffer_u32(out, fork->ppid, swap);
+	pm_buffer_u32(out, fork->tid, swap);
+	pm_buffer_u32(out, fork->ptid, swap);
+	pm_buffer_u64(out, fork->time, swap);
 }
 
 struct pm_switch pm_switch_decode(const struct pm_record *record)

@@ -83,6 +83,10 @@ uint64_t pm_lost_decode(const struct pm_record *record);
 /* Appends the body of an MMAP2 record begun at `start`. Its misc must say if it has a build id. */
 void pm_mmap2_encode(const struct pm_mmap *map, bool swap, size_t start, struct pm_buffer *out);
 
+/* The same for COMM, whose misc says whether it is an exec, and for FORK and EXIT. */
+void pm_comm_encode(const struct pm_comm *comm, bool swap, size_t start, struct pm_buffer *out);
+void pm_fork_encode(const struct pm_fork *fork, bool swap, struct pm_buffer *out);
+
 /* Appends a whole record, which is also the form of a feature's entry. */
 struct pm_error *pm_file_id_encode(const struct pm_file_id *file, bool swap, struct pm_buffer *out);
 
