@@ -6,6 +6,7 @@ import pytest
 
 from support.profiles import NamedStacks
 
+STACKS = {"main parse lex": 50, "main run lex": 25, "main run": 24, "exit": 1}
 WAYS_TO_SAVE = {
     "crlf": lambda text: f"{text}\r\n",
     "mark": lambda text: f"\ufeff{text}",
@@ -23,7 +24,7 @@ NUMBERS = ["report --percent-limit=30%", "script --max-stack=1", "script --time=
 @pytest.fixture
 def run(perfmill, tmp_path):
     stacks = NamedStacks(tmp_path)
-    for stack, period in {"main parse lex": 50, "main run lex": 25, "main run": 24, "exit": 1}.items():
+    for stack, period in STACKS.items():
         stacks.sample(stack, period)
     stacks.write("perf.data")
     return lambda *words: perfmill(*words, "-i", "perf.data", "--symfs", tmp_path).output
@@ -58,7 +59,8 @@ def test_a_setting_is_the_default_of_its_option(run, home, setting, option):
     usual, expected = run("report"), run("report", option)
     (home / ".perfconfig").write_text(setting)
     assert run("report") == expected != usual
-    assert run("report", "--children", "-scomm,dso,sym", "--percent-limit=0", "-ggraph,0.5,caller") == usual
+    defaults = "--children", "-scomm,dso,sym", "--percent-limit=0", "-ggraph,0.5,caller"
+    assert run("report", *defaults) == usual
 
 
 def test_names_a_setting_that_cannot_be_used(run, perfmill, home):
