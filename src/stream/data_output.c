@@ -26,6 +26,7 @@ struct pm_data_output pm_data_output_to(int fd, const char *name, bool swap)
 
 	return (struct pm_data_output){
 		.file = {.fd = fd, .name = name},
+		.stream = {.fd = fd, .name = name},
 		.is_new_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
 			       !status.st_size && lseek(fd, 0, SEEK_CUR) == 0 &&
 			       !(fcntl(fd, F_GETFL) & O_APPEND),
@@ -49,8 +50,7 @@ static struct pm_error *write_out(struct pm_data_output *output, struct pm_bytes
 		PM_TRY(pm_appender_add(&output->file, parts, PM_COUNT_OF(parts)));
 	else
 		for (size_t i = 0; i < PM_COUNT_OF(parts); i++)
-			PM_TRY(pm_file_write(output->file.fd, output->file.name, parts[i].data,
-					     parts[i].size));
+			PM_TRY(pm_pipe_writer_put(&output->stream, parts[i]));
 	output->written += output->pending.size + after_pending.size;
 	output->pending.size = 0;
 	return NULL;
@@ -153,6 +153,7 @@ void pm_data_output_free(struct pm_data_output *output)
 {
 	ZSTD_freeCCtx(output->compressor);
 	pm_appender_free(&output->file);
+	pm_pipe_writer_free(&output->stream);
 	pm_buffer_free(&output->pending);
 	pm_buffer_free(&output->plain);
 	pm_buffer_free(&output->packed);

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "base/appender.h"
+#include "base/pipe_writer.h"
 
 /* No COMPRESSED record expands to more. */
 #define PM_EXPANSION_LIMIT (512 * PM_KIB)
 
 /* All zeros can be freed. */
 struct pm_data_output {
-	struct pm_appender file; /* only its descriptor and name count, unless `is_new_file` */
+	struct pm_appender file;      /* only its descriptor and name count, unless `is_new_file` */
+	struct pm_pipe_writer stream; /* writes to anything else */
 	bool is_new_file;
 	bool swap;
 
