@@ -271,6 +271,12 @@ struct pm_error *pm_writer_put(struct pm_writer *writer, const struct pm_record 
 	return NULL;
 }
 
+struct pm_error *pm_writer_put_run(struct pm_writer *writer, struct pm_bytes records)
+{
+	PM_TRY(describe(writer));
+	return pm_data_output_put_records(&writer->output, records);
+}
+
 struct pm_error *pm_writer_end_round(struct pm_writer *writer)
 {
 	uint8_t record[PM_RECORD_HEADER_SIZE] = {0};

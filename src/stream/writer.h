@@ -58,6 +58,9 @@ struct pm_error *pm_writer_add_file_id(struct pm_writer *writer, const struct pm
 struct pm_error *pm_writer_put(struct pm_writer *writer, const struct pm_record *records,
 			       size_t count);
 
+/* The same for the bytes of whole records of the kernel's types, which it need not look at. */
+struct pm_error *pm_writer_put_run(struct pm_writer *writer, struct pm_bytes records);
+
 /* Appends a FINISHED_ROUND record. */
 struct pm_error *pm_writer_end_round(struct pm_writer *writer);
 

@@ -13,6 +13,7 @@ struct slot {
 	uint64_t first_sample_time, last_sample_time;
 	uint64_t last_time;
 	bool has_recorders_records;
+	struct pm_bytes run; /* of all the records, if they are neighbours in memory */
 	PM_CACHE_PADDING;
 };
 
@@ -174,11 +175,14 @@ static struct pm_error *observe(struct pm_sink *sink, const struct pm_batch *bat
 static void survey(struct slot *slot)
 {
 	uint64_t samples = 0, first_sample = UINT64_MAX, last_sample = 0, last = 0;
-	bool has_recorders_records = false;
+	const uint8_t *start = slot->count ? slot->records->bytes : NULL, *end = start;
+	bool has_recorders_records = false, has_gaps = false;
 
 	for (size_t i = 0; i < slot->count; i++) {
 		const struct pm_record *record = &slot->records[i];
 
+		has_gaps |= record->bytes != end;
+		end = record->bytes + record->size;
 		if (PM_LIKELY(record->type == PM_RECORD_SAMPLE)) {
 			samples++;
 			first_sample = PM_MIN(first_sample, record->time - 1); /* 0 is no time */
@@ -188,6 +192,7 @@ static void survey(struct slot *slot)
 			has_recorders_records |= record->type >= PM_RECORD_USER_START;
 		}
 	}
+	slot->run = (struct pm_bytes){start, start && !has_gaps ? end - start : 0};
 	slot->samples = samples;
 	slot->first_sample_time = last_sample ? first_sample + 1 : UINT64_MAX;
 	slot->last_sample_time = last_sample;
@@ -279,6 +284,8 @@ static struct pm_error *commit(struct pm_sink *sink, const struct pm_batch *batc
 
 	if (slot->has_recorders_records || slot->traces.count)
 		PM_TRY(put_mixed(self, slot));
+	else if (slot->run.size)
+		PM_TRY(pm_writer_put_run(self->writer, slot->run));
 	else
 		PM_TRY(pm_writer_put(self->writer, slot->records, slot->count));
 	self->totals.samples += slot->samples;
