@@ -79,9 +79,7 @@ struct pm_error *cli_itrace_plan_rewrite(struct cli_session *session, bool strip
 	struct pm_edit *edit;
 
 	if (!cli_itrace_is_given(session))
-		return strip ? pm_error_new(PM_ERROR_USAGE,
-					    "--strip option requires --itrace option")
-			     : NULL;
+		return NULL;
 	PM_TRY(cli_itrace_plan(session, NULL));
 	PM_TRY(pm_trace_removal_create(&edit));
 	PM_TRY(pm_perf_data_sink_add_edit(perf_data_sink, edit));

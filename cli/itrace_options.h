@@ -5,7 +5,7 @@
 
 /*
  * After parsing, and in place of cli_itrace_plan(): if --itrace was given, adds the decoder and
- * tells the perf.data sink what decoding, and `strip`, remove. Fails for `strip` without --itrace.
+ * tells the perf.data sink what decoding, and `strip`, remove.
  */
 struct pm_error *cli_itrace_plan_rewrite(struct cli_session *session, bool strip,
 					 struct pm_sink *perf_data_sink);

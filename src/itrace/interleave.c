@@ -4,11 +4,10 @@
 
 /* A piece of a queue's samples is a batch of its own, if it has this much and nothing cuts in. */
 #define WHOLE_PIECE_SIZE (16 * PM_KIB)
-#define DRAFT_LIMIT 8
+#define DRAFT_LIMIT 6
 
 struct pm_queue_head {
 	struct pm_sample_span samples;
-	bool is_whole;	  /* they are a piece as the decoder gave it */
 	uint64_t instant; /* of the first, or a lower bound if there is none */
 };
 
@@ -19,7 +18,7 @@ struct placement {
 };
 
 /* A batch that has the recording's own records. A worker fills the gaps between them. */
-struct pm_draft {
+struct pm_batch_draft {
 	struct pm_job job;
 	const struct pm_trace *trace;
 	struct pm_batch batch;
@@ -115,7 +114,7 @@ static struct pm_error *pass_record(struct pm_interleaver *self, struct pm_batch
 	return pm_spool_next(&self->records);
 }
 
-static struct pm_error *leave_gap(struct pm_draft *draft, struct pm_sample_span samples)
+static struct pm_error *leave_gap(struct pm_batch_draft *draft, struct pm_sample_span samples)
 {
 	struct pm_batch *batch = &draft->batch;
 	struct placement placement = {samples, batch->records.count, batch->data.size};
@@ -123,23 +122,17 @@ static struct pm_error *leave_gap(struct pm_draft *draft, struct pm_sample_span 
 
 	PM_TRY_ALLOC(pm_vector_reserve(&batch->records, count) &&
 		     pm_vector_push(&draft->placements, placement));
-	samples.list->references++;
+	samples.piece->references++;
 	batch->records.count = count;
 	batch->data.size += pm_sample_span_size(&samples);
 	return NULL;
 }
 
-static struct pm_sample_span split_head(struct pm_queue_head *head, uint64_t latest, size_t room)
-{
-	head->is_whole = false;
-	return pm_sample_span_split(&head->samples, latest, room);
-}
-
 /* Errors are never skipped, nor changes of frequency, which say something of later samples. */
 static struct pm_error *skip_sample(struct pm_interleaver *self, struct pm_queue_head *head,
-				    struct pm_draft *draft)
+				    struct pm_batch_draft *draft)
 {
-	struct pm_sample_span sample = split_head(head, 0, 1);
+	struct pm_sample_span sample = pm_sample_span_split(&head->samples, 0, 1);
 	const struct pm_event *event = sample.first_run->event;
 
 	if (!event || event == self->trace->events[PM_TRACE_SYNTHESIZED + PM_SYNTHESIZED_CBR])
@@ -148,32 +141,40 @@ static struct pm_error *skip_sample(struct pm_interleaver *self, struct pm_queue
 	return NULL;
 }
 
+static struct pm_error *refill(struct pm_interleaver *self, size_t queue)
+{
+	struct pm_piece *piece = NULL;
+
+	PM_TRY(self->decoder->next(self->decoder, queue, &piece));
+	if (piece) {
+		pm_piece_release(self->heads[queue].samples.piece);
+		self->heads[queue].samples = pm_sample_span_of(piece);
+	}
+	return NULL;
+}
+
 /* Passes samples of the earliest queue. Sets *full if the batch must end here. */
 static struct pm_error *pass_samples(struct pm_interleaver *self, uint64_t latest,
-				     struct pm_draft *draft, bool *full)
+				     struct pm_batch_draft *draft, bool *full)
 {
 	struct pm_queue_head *head = &self->heads[self->order[0]];
 	size_t room = PM_BATCH_SIZE - draft->batch.data.size;
 
-	if (!has_samples(head)) {
-		pm_sample_list_release(self->trace, head->samples.list);
-		head->samples = (struct pm_sample_span){0};
-		head->is_whole = true;
-		return self->decoder->next(self->decoder, self->order[0], &head->samples);
-	}
+	if (!has_samples(head))
+		return refill(self, self->order[0]);
 	if (self->to_skip)
 		return skip_sample(self, head, draft);
-	if (head->is_whole && pm_sample_span_size(&head->samples) >= WHOLE_PIECE_SIZE &&
+	if (!head->samples.first && pm_sample_span_size(&head->samples) >= WHOLE_PIECE_SIZE &&
 	    head->samples.last_run->time <= latest) {
 		*full = true;
 		if (draft->batch.records.count)
 			return NULL;
 		room = pm_sample_span_size(&head->samples);
 	}
-	return leave_gap(draft, split_head(head, latest, room));
+	return leave_gap(draft, pm_sample_span_split(&head->samples, latest, room));
 }
 
-static struct pm_error *merge(struct pm_interleaver *self, struct pm_draft *draft)
+static struct pm_error *merge(struct pm_interleaver *self, struct pm_batch_draft *draft)
 {
 	struct pm_batch *batch = &draft->batch;
 	bool full = false;
@@ -203,7 +204,7 @@ static struct pm_error *merge(struct pm_interleaver *self, struct pm_draft *draf
 
 static void fill_gaps(struct pm_job *job, unsigned worker PM_UNUSED)
 {
-	struct pm_draft *draft = PM_CONTAINER_OF(job, struct pm_draft, job);
+	struct pm_batch_draft *draft = PM_CONTAINER_OF(job, struct pm_batch_draft, job);
 
 	pm_vector_each(placement, &draft->placements)
 		pm_sample_span_expand(&placement->samples, draft->trace,
@@ -213,7 +214,7 @@ static void fill_gaps(struct pm_job *job, unsigned worker PM_UNUSED)
 
 static void start_draft(struct pm_interleaver *self)
 {
-	struct pm_draft *draft = &self->drafts[self->started++ % self->draft_count];
+	struct pm_batch_draft *draft = &self->drafts[self->started++ % self->draft_count];
 
 	draft->trace = self->trace;
 	draft->job.run = fill_gaps;
@@ -223,11 +224,11 @@ static void start_draft(struct pm_interleaver *self)
 		pm_pool_submit(self->trace->run->pool, &draft->job);
 }
 
-static void finish_draft(struct pm_interleaver *self, struct pm_draft *draft)
+static void finish_draft(struct pm_interleaver *self, struct pm_batch_draft *draft)
 {
 	pm_pool_wait(self->trace->run->pool, &draft->job);
 	pm_vector_each(placement, &draft->placements)
-		pm_sample_list_release(self->trace, placement->samples.list);
+		pm_piece_release(placement->samples.piece);
 	draft->placements.count = 0;
 }
 
@@ -237,7 +238,7 @@ struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batc
 		start_draft(self);
 	if (self->finished == self->started)
 		return NULL;
-	struct pm_draft *draft = &self->drafts[self->finished++ % self->draft_count];
+	struct pm_batch_draft *draft = &self->drafts[self->finished++ % self->draft_count];
 
 	finish_draft(self, draft);
 	PM_TRY(PM_TAKE(draft->error));
@@ -253,7 +254,7 @@ struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batc
 void pm_interleaver_free(struct pm_interleaver *self)
 {
 	for (size_t i = 0; i < self->draft_count; i++) {
-		struct pm_draft *draft = &self->drafts[i];
+		struct pm_batch_draft *draft = &self->drafts[i];
 
 		finish_draft(self, draft);
 		pm_error_free(draft->error);
@@ -261,7 +262,7 @@ void pm_interleaver_free(struct pm_interleaver *self)
 		pm_batch_free(&draft->batch);
 	}
 	for (size_t i = 0; self->heads && i < self->trace->queues.count; i++)
-		pm_sample_list_release(self->trace, self->heads[i].samples.list);
+		pm_piece_release(self->heads[i].samples.piece);
 	free(self->drafts);
 	free(self->heads);
 	free(self->order);

@@ -15,7 +15,7 @@ struct pm_interleaver {
 	size_t *order; /* the queues, earliest first */
 	uint64_t to_skip;
 	uint64_t watermark;
-	struct pm_draft *drafts; /* a ring */
+	struct pm_batch_draft *drafts; /* a ring */
 	size_t draft_count;
 	uint64_t started, finished; /* counts of drafts */
 	bool has_ended;

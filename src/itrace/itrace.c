@@ -7,6 +7,8 @@
 #include "itrace/timeline.h"
 
 #define QUEUE_LIMIT 16384
+/* Each batch of branches on its way to a sink takes half a MiB. */
+#define SLOT_LIMIT 16
 #define NAMED_BINARY_LIMIT 8
 #define KERNEL_START_32 0xc0000000
 
@@ -205,7 +207,6 @@ static void destroy_stage(struct pm_stage *stage)
 	if (self->interleaver.decoder)
 		self->interleaver.decoder->destroy(self->interleaver.decoder);
 	pm_interleaver_free(&self->interleaver);
-	pm_sample_list_free_spares(trace);
 	pm_timeline_destroy(trace->timeline);
 	pm_symbolizer_destroy(trace->symbolizer);
 	pm_vector_each(queue, &trace->queues)
@@ -238,6 +239,8 @@ static struct pm_error *create_stage(struct pm_transform *transform, struct pm_r
 		.records.fd = -1,
 		.trace = {.options = &itrace->options, .run = run},
 	};
+	if (itrace->is_required || run->header->features.present[PM_FEATURE_AUXTRACE])
+		run->slots = PM_MIN(run->slots, SLOT_LIMIT);
 	*ret = &self->stage;
 	return NULL;
 }

@@ -32,69 +32,102 @@ struct pm_error *pm_trace_put_error(const struct pm_trace *trace, enum pm_trace_
 	return pm_trace_error_encode(&error, trace->swap, out);
 }
 
+static void note_no_memory(struct pm_sample_writer *writer)
+{
+	if (!writer->error)
+		writer->error = pm_error_no_memory();
+}
+
 /* Makes `run`, which has `count` records, of all that was written since the last one. */
 static void add_run(struct pm_sample_writer *writer, struct pm_sample_run run, size_t count)
 {
-	struct pm_sample_list *list = writer->list;
-	struct pm_sample_run *last = pm_vector_last(&list->runs);
+	struct pm_piece_draft *draft = &writer->draft;
+	struct pm_sample_run *last = pm_vector_last(&draft->runs);
 	struct pm_sample_run totals = {.records_before = last->records_before + count,
 				       .bytes_before = last->bytes_before + count * run.size,
-				       .branches_before = list->branches.count};
+				       .branches_before = draft->branches.count};
 
 	last->event = run.event;
 	last->time = writer->origin.time;
 	last->encoded = run.encoded;
 	last->size = run.size;
 	last->flow = run.flow;
-	if (!pm_vector_push(&list->runs, totals) && !writer->error)
-		writer->error = pm_error_no_memory();
+	if (!pm_vector_push(&draft->runs, totals))
+		note_no_memory(writer);
 }
 
-/* Ends the run of branches, if there is one. */
-static void end_run(struct pm_sample_writer *writer)
+static void end_branch_run(struct pm_sample_writer *writer)
 {
-	const struct pm_sample_list *list = writer->list;
-	size_t count = list->branches.count - pm_vector_last(&list->runs)->branches_before;
+	const struct pm_piece_draft *draft = &writer->draft;
+
+	if (!draft->branches.count)
+		return;
+	size_t count = draft->branches.count - pm_vector_last(&draft->runs)->branches_before;
 
 	if (count)
 		add_run(writer, writer->branch_run, count);
 }
 
-/* Lists the record that was encoded from `start` on. */
+/* Lists the record that was encoded from `start` on, if one was. */
 static void add_record(struct pm_sample_writer *writer, size_t start, const struct pm_event *event,
 		       unsigned flow)
 {
-	size_t size = writer->list->encoded.size - start;
+	struct pm_sample_run run = {.event = event,
+				    .encoded = start,
+				    .size = writer->draft.encoded.size - start,
+				    .flow = flow};
 
-	if (size && !writer->error)
-		add_run(writer,
-			(struct pm_sample_run){
-				.event = event, .encoded = start, .size = size, .flow = flow},
-			1);
+	if (run.size && !writer->error)
+		add_run(writer, run, 1);
 }
 
 size_t pm_sample_writer_piece_size(struct pm_sample_writer *writer)
 {
-	const struct pm_sample_list *list = writer->list;
+	end_branch_run(writer);
+	return writer->draft.runs.count ? pm_vector_last(&writer->draft.runs)->bytes_before : 0;
+}
 
-	if (!writer->is_in_piece)
-		return 0;
-	end_run(writer);
-	return pm_vector_last(&list->runs)->bytes_before -
-	       list->runs.items[*pm_vector_last(&list->pieces)].bytes_before;
+static void keep_draft(struct pm_sample_writer *writer)
+{
+	struct pm_piece *piece = pm_piece_create(&writer->draft);
+
+	if (!piece) {
+		note_no_memory(writer);
+		return;
+	}
+	*(writer->first ? &writer->last->next : &writer->first) = piece;
+	writer->last = piece;
+	writer->memory += piece->memory;
+}
+
+void pm_sample_writer_end_piece(struct pm_sample_writer *writer)
+{
+	struct pm_piece_draft *draft = &writer->draft;
+
+	if (pm_sample_writer_piece_size(writer) && !writer->error)
+		keep_draft(writer);
+	draft->runs.count = draft->branches.count = draft->encoded.size = 0;
+	writer->branch_run.event = NULL;
+	writer->branch_room = 0;
+}
+
+struct pm_piece *pm_sample_writer_take(struct pm_sample_writer *writer)
+{
+	writer->started = writer->memory = 0;
+	return PM_TAKE(writer->first);
 }
 
 /* Makes sure that there is a piece in which one more record can start. */
 static bool make_room(struct pm_sample_writer *writer)
 {
-	struct pm_sample_list *list = writer->list;
-
 	writer->branch_room = 0;
-	if (writer->is_in_piece && pm_sample_writer_piece_size(writer) < PM_BATCH_SIZE)
-		return !writer->error;
-	writer->is_in_piece = pm_vector_push(&list->pieces, list->runs.count - 1);
-	if (!writer->is_in_piece && !writer->error)
-		writer->error = pm_error_no_memory();
+	if (pm_sample_writer_piece_size(writer) >= PM_BATCH_SIZE)
+		pm_sample_writer_end_piece(writer);
+	if (!writer->draft.runs.count) {
+		writer->started++;
+		if (!pm_vector_push(&writer->draft.runs, (struct pm_sample_run){0}))
+			note_no_memory(writer);
+	}
 	return !writer->error;
 }
 
@@ -111,7 +144,7 @@ static struct pm_error *encode_branch_model(struct pm_sample_writer *writer)
 {
 	const struct pm_event *event = writer->trace->events[PM_TRACE_BRANCHES];
 	struct pm_sample sample = bare_sample(writer, event);
-	struct pm_buffer *encoded = &writer->list->encoded;
+	struct pm_buffer *encoded = &writer->draft.encoded;
 	size_t start = encoded->size;
 
 	PM_TRY(pm_sample_encode(&sample, event, writer->trace->swap, encoded));
@@ -123,14 +156,14 @@ static struct pm_error *encode_branch_model(struct pm_sample_writer *writer)
 
 static struct pm_error *make_branch_room(struct pm_sample_writer *writer)
 {
-	struct pm_sample_list *list = writer->list;
+	struct pm_piece_draft *draft = &writer->draft;
 	size_t left = PM_BATCH_SIZE - pm_sample_writer_piece_size(writer);
 
 	if (!writer->branch_run.event)
 		PM_TRY(encode_branch_model(writer));
 	size_t room = left / writer->branch_run.size + 1;
 
-	PM_TRY_ALLOC(pm_vector_reserve(&list->branches, list->branches.count + room));
+	PM_TRY_ALLOC(pm_vector_reserve(&draft->branches, draft->branches.count + room));
 	writer->branch_room = room;
 	return NULL;
 }
@@ -144,19 +177,10 @@ bool pm_sample_writer_make_branch_room(struct pm_sample_writer *writer)
 	return !writer->error;
 }
 
-bool pm_sample_writer_start(struct pm_sample_writer *writer, struct pm_sample_list *list)
-{
-	writer->list = list;
-	writer->is_in_piece = false;
-	writer->branch_room = 0;
-	writer->branch_run.event = NULL;
-	return list && pm_vector_push(&list->runs, (struct pm_sample_run){0});
-}
-
 void pm_sample_writer_set_task(struct pm_sample_writer *writer, int32_t cpu,
 			       const struct pm_context *context)
 {
-	end_run(writer);
+	end_branch_run(writer);
 	writer->origin.cpu = cpu;
 	writer->origin.pid = context->pid;
 	writer->origin.tid = context->tid;
@@ -167,15 +191,8 @@ void pm_sample_writer_set_task(struct pm_sample_writer *writer, int32_t cpu,
 void pm_sample_writer_set_time(struct pm_sample_writer *writer, uint64_t time)
 {
 	if (time != writer->origin.time)
-		end_run(writer);
+		end_branch_run(writer);
 	writer->origin.time = time;
-}
-
-void pm_sample_writer_end_piece(struct pm_sample_writer *writer)
-{
-	end_run(writer);
-	writer->is_in_piece = false;
-	writer->branch_room = 0;
 }
 
 static struct pm_words build_chain(const struct pm_trace *trace, const struct pm_stacks *stacks,
@@ -209,7 +226,7 @@ void pm_sample_writer_put(struct pm_sample_writer *writer, const struct pm_decod
 	if (!event || !make_room(writer))
 		return;
 	struct pm_sample sample = bare_sample(writer, event);
-	size_t start = writer->list->encoded.size;
+	size_t start = writer->draft.encoded.size;
 	size_t branch_count = PM_MIN(stacks->branch_count, trace->options->branch_stack_size);
 
 	sample.ip = decoded->ip;
@@ -221,18 +238,27 @@ void pm_sample_writer_put(struct pm_sample_writer *writer, const struct pm_decod
 		sample.callchain = build_chain(trace, stacks, decoded->ip, chain);
 	if (decoded->event >= PM_TRACE_SYNTHESIZED)
 		sample.raw = pm_synthesized_encode(event->attr.config, decoded->synthesized, raw);
-	writer->error = pm_sample_encode(&sample, event, trace->swap, &writer->list->encoded);
+	writer->error = pm_sample_encode(&sample, event, trace->swap, &writer->draft.encoded);
 	add_record(writer, start, event, decoded->flow);
 }
 
 void pm_sample_writer_put_error(struct pm_sample_writer *writer, enum pm_trace_fault fault,
 				uint64_t ip)
 {
-	struct pm_buffer *encoded = &writer->list->encoded;
-	size_t start = encoded->size;
-
 	if (!make_room(writer))
 		return;
+	struct pm_buffer *encoded = &writer->draft.encoded;
+	size_t start = encoded->size;
+
 	writer->error = pm_trace_put_error(writer->trace, fault, &writer->origin, ip, encoded);
 	add_record(writer, start, NULL, 0);
+}
+
+void pm_sample_writer_free(struct pm_sample_writer *writer)
+{
+	pm_piece_release_list(writer->first);
+	pm_vector_free(&writer->draft.runs);
+	pm_vector_free(&writer->draft.branches);
+	pm_buffer_free(&writer->draft.encoded);
+	pm_error_free(writer->error);
 }

@@ -1,4 +1,4 @@
-/* The records of decoded samples, which a worker writes into a list. */
+/* The records of decoded samples, which a worker writes into pieces. */
 #pragma once
 
 #include "itrace/stacks.h"
@@ -13,15 +13,20 @@ struct pm_error *pm_trace_put_error(const struct pm_trace *trace, enum pm_trace_
 struct pm_sample_writer {
 	const struct pm_trace *trace;
 	struct pm_origin origin;
-	struct pm_sample_list *list;
-	bool is_in_piece;
+	struct pm_piece_draft draft;	 /* it has no runs between pieces */
 	struct pm_sample_run branch_run; /* for the task's branches; no event until it has one */
 	size_t branch_room; /* how many more fit in the piece; 0 makes the writer look again */
+
+	struct pm_piece *first, *last; /* those that have ended */
+	size_t memory;		       /* theirs */
+	size_t started;		       /* the count of pieces */
 	struct pm_error *error;
 };
 
-/* Goes on in an empty list. False means no memory, as does a NULL list. */
-bool pm_sample_writer_start(struct pm_sample_writer *writer, struct pm_sample_list *list);
+void pm_sample_writer_free(struct pm_sample_writer *writer);
+
+/* Hands over the list of pieces, and starts the counts again. */
+struct pm_piece *pm_sample_writer_take(struct pm_sample_writer *writer);
 
 void pm_sample_writer_set_task(struct pm_sample_writer *writer, int32_t cpu,
 			       const struct pm_context *context);
@@ -30,7 +35,7 @@ void pm_sample_writer_set_time(struct pm_sample_writer *writer, uint64_t time);
 /* The bytes of records in the piece so far. */
 size_t pm_sample_writer_piece_size(struct pm_sample_writer *writer);
 
-/* The next record starts a piece. The list can be read only after this. */
+/* The next record starts a piece. */
 void pm_sample_writer_end_piece(struct pm_sample_writer *writer);
 
 struct pm_decoded_sample {
@@ -48,13 +53,23 @@ void pm_sample_writer_put_error(struct pm_sample_writer *writer, enum pm_trace_f
 
 bool pm_sample_writer_make_branch_room(struct pm_sample_writer *writer);
 
+/* Where `branch_room` more can be written, if that is not 0. */
+PM_INLINE struct pm_listed_branch *pm_sample_writer_next_branch(struct pm_sample_writer *writer)
+{
+	return writer->draft.branches.items + writer->draft.branches.count;
+}
+
+PM_INLINE void pm_sample_writer_add_branches(struct pm_sample_writer *writer, size_t count)
+{
+	writer->draft.branches.count += count;
+	writer->branch_room -= count;
+}
+
 PM_INLINE void pm_sample_writer_put_branch(struct pm_sample_writer *writer, uint64_t from,
 					   uint64_t to, unsigned flow)
 {
-	struct pm_sample_list *list = writer->list;
-
 	if (PM_UNLIKELY(!writer->branch_room) && !pm_sample_writer_make_branch_room(writer))
 		return;
-	writer->branch_room--;
-	list->branches.items[list->branches.count++] = (struct pm_listed_branch){from, to, flow};
+	*pm_sample_writer_next_branch(writer) = (struct pm_listed_branch){from, to, flow};
+	pm_sample_writer_add_branches(writer, 1);
 }

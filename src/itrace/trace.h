@@ -8,7 +8,7 @@
 
 #include "format/trace.h"
 #include "itrace/options.h"
-#include "itrace/sample_list.h"
+#include "itrace/piece.h"
 #include "itrace/spool.h"
 #include "pipeline/sink.h"
 #include "symbols/binary.h"
@@ -56,7 +56,6 @@ struct pm_trace {
 	const struct pm_event *events[PM_TRACE_EVENT_COUNT]; /* NULL if not asked for */
 
 	struct pm_timeline *timeline;
-	struct pm_sample_list *spare_lists;
 	/* What the decoder has met so far. */
 	bool has_decoded;
 	uint64_t errors;
@@ -67,12 +66,11 @@ struct pm_trace_decoder {
 	/* No sample that the queue has yet to give is earlier. UINT64_MAX: it has no more. */
 	uint64_t (*earliest)(struct pm_trace_decoder *decoder, size_t queue);
 	/*
-	 * Sets an empty span to the queue's next records, with a reference to their list. It may
-	 * stay empty. Only the queue that is the earliest should be asked, or memory is not
-	 * bounded.
+	 * Hands over the queue's next records, in order. *ret may stay NULL. Only the queue that is
+	 * the earliest should be asked, or memory is not bounded.
 	 */
 	struct pm_error *(*next)(struct pm_trace_decoder *decoder, size_t queue,
-				 struct pm_sample_span *span);
+				 struct pm_piece **ret);
 	void (*destroy)(struct pm_trace_decoder *decoder);
 };
 

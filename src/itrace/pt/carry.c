@@ -1,4 +1,4 @@
-#include "itrace/pt/paths.h"
+#include "itrace/pt/route.h"
 
 /* In ticks. Such a period can fit between two branches, and then it matters where they are. */
 #define SHORT_PERIOD 128
@@ -56,20 +56,6 @@ static bool sample_range(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk, u
 	return true;
 }
 
-/* The next block of a step. `caller` made the step's open call. */
-static const struct pm_pt_block *block_after(const struct pm_pt_block *block,
-					     const struct pm_pt_block **caller, unsigned *bits)
-{
-	bool taken = block->exit != PM_PT_EXIT_NONE;
-
-	if (block->exit >= PM_PT_EXIT_CONDITION)
-		taken = pm_pt_take_bit(bits);
-	if (block->exit == PM_PT_EXIT_CALL)
-		*caller = block;
-	return block->exit == PM_PT_EXIT_RETURN && *caller ? pm_pt_block_next(*caller, false)
-							   : pm_pt_block_next(block, taken);
-}
-
 /* Takes the steps from branch to branch. */
 static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
 			     const struct pm_pt_step *step, const struct pm_pt_step *end)
@@ -77,19 +63,17 @@ static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 	uint32_t start = step->instructions;
 
 	for (; step < end; step++) {
-		const struct pm_pt_block *block = step->first, *caller = NULL;
-		unsigned bits = step->bits;
+		struct pm_pt_route route = pm_pt_route_of(step, 0);
 
-		for (uint32_t count = step->instructions;;) {
-			count = PM_MIN(count + block->count, step[1].instructions);
-			if (block->exit != PM_PT_EXIT_NONE || count == end->instructions) {
+		for (uint32_t count = step->instructions;; pm_pt_route_advance(&route)) {
+			count = PM_MIN(count + route.block->count, step[1].instructions);
+			if (route.block->exit != PM_PT_EXIT_NONE || count == end->instructions) {
 				if (!sample_range(carry, chunk, start, count, count - start))
 					return false;
 				start = count;
 			}
 			if (count == step[1].instructions)
 				break;
-			block = block_after(block, &caller, &bits);
 		}
 	}
 	return true;

@@ -29,10 +29,10 @@ struct pm_pt_setup {
 	bool keeps_stacks;  /* samples have call chains or last branches */
 };
 
-/* A run of blocks that are linked to each other. It can end inside the last. */
+/* A run of blocks that are linked to each other. It can end inside the last. It starts where
+ * the step before went, unless a branch mark comes between. */
 struct pm_pt_step {
 	const struct pm_pt_block *first;
-	uint64_t ip;
 	uint64_t to;	       /* where the last block went, if the code does not say */
 	uint32_t instructions; /* in the chunk before this step */
 	uint16_t branches;     /* likewise those taken, but the count wraps around */
@@ -73,6 +73,8 @@ struct pm_pt_replay {
 	size_t step, mark, part;
 	size_t target, resume; /* the next step that a sample needs; where to start for it */
 	size_t needy_mark;
+	size_t entered;	       /* the last step that does not start where the one before went */
+	uint64_t entry;	       /* where it does start */
 	uint64_t now, settled; /* the time of samples, and what it becomes with the next packet */
 	uint64_t written;      /* the time that the writer has */
 	uint64_t due;	       /* the count of instructions at the next sample */
@@ -103,6 +105,7 @@ struct pm_pt_chunk {
 	pm_stays stays;
 
 	/* From the walk. One more step holds the totals, and an end mark follows the others. */
+	uint64_t entry; /* the address at the first PSB */
 	PM_VECTOR(struct pm_pt_step) steps;
 	PM_VECTOR(struct pm_pt_mark) marks;
 	PM_VECTOR(const struct pm_binary *) missing;
@@ -143,7 +146,7 @@ PM_INLINE uint64_t pm_pt_ns_to_ticks(const struct pm_trace_info *info, uint64_t 
 
 struct pm_pt_paths;
 
-/* `paths` is the calling worker's. */
+/* No other walk may use `paths` meanwhile. */
 void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths);
 void pm_pt_sum_up(struct pm_pt_chunk *chunk);
 
@@ -162,7 +165,7 @@ struct pm_error *pm_pt_carry(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 
 void pm_pt_replay_start(struct pm_pt_chunk *chunk);
 
-/* Fills the list that the writer was started on. */
+/* Goes on, once the writer's pieces have been taken. */
 void pm_pt_replay(struct pm_pt_chunk *chunk);
 
 PM_INLINE bool pm_pt_replay_has_ended(const struct pm_pt_chunk *chunk)

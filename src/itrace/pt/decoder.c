@@ -12,6 +12,13 @@
 #define SPARSE_CHUNK_SIZE (64 * PM_KIB)
 #define DENSE_PERIOD 2000
 
+/* These bound the work that is done ahead, and so the memory, however many threads there are. */
+#define WALK_LIMIT 16
+#define WALK_MEMORY (30 * PM_MIB)
+#define REPLAY_MEMORY (10 * PM_MIB)
+#define PATH_MEMORY (10 * PM_MIB)
+#define PATH_CACHE_LIMIT (2 * PM_MIB)
+
 /* Bits of the event's config. The first says that the one for branches counts. */
 #define CONFIG_PASS_THROUGH PM_BIT(0)
 #define CONFIG_CYCLES PM_BIT(1)
@@ -26,8 +33,7 @@ struct queue {
 	struct pm_pt_chunk *first, *last; /* cut, and not yet replayed to the end */
 	uint64_t next_instant;		  /* of the chunk that is not cut yet */
 	/* What the last replay made. Its chunk is reused while these wait for their turn. */
-	struct pm_sample_list *output;
-	size_t handed; /* of its pieces */
+	struct pm_piece *output;
 	uint64_t output_instant;
 };
 
@@ -36,11 +42,14 @@ struct decoder {
 	struct pm_pt_setup setup;
 	struct pm_pool *pool;
 	size_t chunk_size;
-	struct pm_pt_paths *paths; /* for each worker */
 	size_t workers;
+	struct pm_pt_paths
+		paths[WALK_LIMIT + 1]; /* the chunk that is asked for is never held back */
+	size_t path_count;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
-	size_t lead;		   /* the limit of the first; that of the second is `workers` */
+	size_t largest_steps, largest_output; /* of one chunk so far, in bytes */
+	bool knows_output;
 	struct queue queues[];
 };
 
@@ -49,15 +58,24 @@ static struct decoder *decoder_of(const struct pm_pt_chunk *chunk)
 	return PM_CONTAINER_OF(chunk->setup, struct decoder, setup);
 }
 
+/* There are enough for the walks that can run at once. With few threads, each keeps its own. */
+static struct pm_pt_paths *claim_paths(struct decoder *self, unsigned worker)
+{
+	while (atomic_exchange(&self->paths[worker % self->path_count].is_claimed, true))
+		worker++;
+	return &self->paths[worker % self->path_count];
+}
+
 static void run_walk(struct pm_job *job, unsigned worker)
 {
 	struct pm_pt_chunk *chunk = PM_CONTAINER_OF(job, struct pm_pt_chunk, job);
-	struct pm_pt_paths *paths = &decoder_of(chunk)->paths[worker];
+	struct pm_pt_paths *paths = claim_paths(decoder_of(chunk), worker);
 
 	chunk->read_error = pm_pt_stream_load(chunk);
-	chunk->failed = chunk->read_error || !pm_pt_paths_open(paths, chunk->setup);
+	chunk->failed = chunk->read_error || !pm_pt_paths_prepare(paths, chunk->last_psb);
 	if (!chunk->failed)
 		pm_pt_walk(chunk, paths);
+	atomic_store(&paths->is_claimed, false);
 	if (chunk->setup->keeps_stacks && !chunk->failed)
 		pm_pt_sum_up(chunk);
 }
@@ -88,7 +106,7 @@ static struct pm_pt_chunk *add_chunk(struct decoder *self, size_t index)
 		return NULL;
 	self->spare = chunk->next_in_queue;
 	chunk->setup = &self->setup;
-
+	chunk->writer.trace = self->setup.trace;
 	chunk->queue = index;
 	chunk->stream = &queue->stream;
 	chunk->instant = queue->next_instant;
@@ -106,6 +124,8 @@ static struct pm_error *start_walk(struct decoder *self, size_t index)
 
 	PM_TRY_ALLOC(chunk);
 	PM_TRY(pm_pt_stream_cut(&queue->stream, self->chunk_size, chunk));
+	self->largest_steps =
+		PM_MAX(self->largest_steps, (chunk->last_psb + 1) * sizeof(struct pm_pt_step));
 	note_next_instant(self, index);
 	uint64_t end = trace->timeless ? chunk->instant : queue->next_instant;
 
@@ -120,10 +140,22 @@ static struct pm_error *start_walk(struct decoder *self, size_t index)
 	return NULL;
 }
 
+static bool may_walk_ahead(const struct decoder *self)
+{
+	return !self->walking || (self->walking < PM_MIN(2 * self->workers - 1, WALK_LIMIT) &&
+				  self->walking < WALK_MEMORY / self->largest_steps);
+}
+
+static bool may_replay_ahead(const struct decoder *self)
+{
+	return self->knows_output && self->replaying < self->workers &&
+	       self->replaying < REPLAY_MEMORY / (self->largest_steps + self->largest_output);
+}
+
 /* Cuts chunks in the order of their starts, which is the order in which they will be asked for. */
 static struct pm_error *start_walks(struct decoder *self)
 {
-	while (self->walking < self->lead) {
+	while (may_walk_ahead(self)) {
 		size_t best = 0;
 
 		for (size_t i = 1; i < self->setup.trace->queues.count; i++)
@@ -136,14 +168,11 @@ static struct pm_error *start_walks(struct decoder *self)
 	return NULL;
 }
 
-static struct pm_error *submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
+static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
 {
-	PM_TRY_ALLOC(
-		pm_sample_writer_start(&chunk->writer, pm_sample_list_take(self->setup.trace)));
 	chunk->job.run = run_replay;
 	self->replaying++;
 	pm_pool_submit(self->pool, &chunk->job);
-	return NULL;
 }
 
 static struct pm_error *carry_next(struct decoder *self)
@@ -154,10 +183,12 @@ static struct pm_error *carry_next(struct decoder *self)
 	self->walking--;
 	pm_pool_wait(self->pool, &chunk->job);
 	PM_TRY(PM_TAKE(chunk->read_error));
+	self->largest_steps =
+		PM_MAX(self->largest_steps, chunk->steps.capacity * sizeof(struct pm_pt_step));
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
 	pm_pt_replay_start(chunk);
-	PM_TRY(submit_replay(self, chunk));
+	submit_replay(self, chunk);
 	return start_walks(self);
 }
 
@@ -167,8 +198,6 @@ static void retire_first(struct decoder *self, struct queue *queue)
 
 	pm_pool_wait(self->pool, &chunk->job);
 	pm_timeline_release(self->setup.trace->timeline, &chunk->stays);
-	pm_sample_list_release(self->setup.trace, PM_TAKE(chunk->writer.list));
-	pm_error_free(PM_TAKE(chunk->writer.error));
 	queue->first = chunk->next_in_queue;
 	chunk->next_in_queue = self->spare;
 	self->spare = chunk;
@@ -185,23 +214,24 @@ static struct pm_error *take_output(struct decoder *self, size_t index)
 
 	assert(chunk);
 	PM_TRY(start_walks(self));
-	while (self->first_to_carry && (!chunk->is_carried || self->replaying < self->workers))
+	while (self->first_to_carry && (!chunk->is_carried || may_replay_ahead(self)))
 		PM_TRY(carry_next(self));
 	pm_pool_wait(self->pool, &chunk->job);
 	self->replaying--;
 	PM_TRY(PM_TAKE(chunk->writer.error));
 	PM_TRY_ALLOC(!chunk->failed);
-	queue->output = PM_TAKE(chunk->writer.list);
+	self->knows_output = true;
+	self->largest_output = PM_MAX(self->largest_output, chunk->writer.memory);
+	queue->output = pm_sample_writer_take(&chunk->writer);
 	queue->output_instant = chunk->instant;
-	queue->handed = 0;
-	if (!pm_pt_replay_has_ended(chunk))
-		return submit_replay(self, chunk);
-	retire_first(self, queue);
+	if (pm_pt_replay_has_ended(chunk))
+		retire_first(self, queue);
+	else
+		submit_replay(self, chunk);
 	return NULL;
 }
 
-static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index,
-			     struct pm_sample_span *span)
+static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index, struct pm_piece **ret)
 {
 	struct decoder *self = PM_CONTAINER_OF(decoder, struct decoder, decoder);
 	struct queue *queue = &self->queues[index];
@@ -209,12 +239,9 @@ static struct pm_error *next(struct pm_trace_decoder *decoder, size_t index,
 	PM_TRY(pm_reader_report(self->setup.trace->run->reader));
 	if (!queue->output)
 		PM_TRY(take_output(self, index));
-	if (queue->handed < queue->output->pieces.count) {
-		*span = pm_sample_list_piece(queue->output, queue->handed++);
-		queue->output->references++;
-	}
-	if (queue->handed == queue->output->pieces.count)
-		pm_sample_list_release(self->setup.trace, PM_TAKE(queue->output));
+	*ret = queue->output;
+	if (queue->output)
+		queue->output = queue->output->next;
 	return NULL;
 }
 
@@ -244,6 +271,7 @@ static void free_chunk(struct pm_pt_chunk *chunk)
 	pm_vector_free(&chunk->parts);
 	pm_vector_free(&chunk->due_list);
 	pm_stacks_free(&chunk->replay.stacks);
+	pm_sample_writer_free(&chunk->writer);
 	free(chunk);
 }
 
@@ -254,14 +282,13 @@ static void destroy(struct pm_trace_decoder *decoder)
 	for (size_t i = 0; i < self->setup.trace->queues.count; i++) {
 		while (self->queues[i].first)
 			retire_first(self, &self->queues[i]);
-		pm_sample_list_release(self->setup.trace, self->queues[i].output);
+		pm_piece_release_list(self->queues[i].output);
 		pm_pt_stream_free(&self->queues[i].stream);
 	}
 	for (struct pm_pt_chunk *chunk; (chunk = self->spare); free_chunk(chunk))
 		self->spare = chunk->next_in_queue;
-	for (size_t i = 0; i < self->workers; i++)
+	for (size_t i = 0; i < self->path_count; i++)
 		pm_pt_paths_free(&self->paths[i]);
-	free(self->paths);
 	pm_pt_code_destroy(self->setup.code);
 	free(self);
 }
@@ -348,9 +375,13 @@ struct pm_error *pm_pt_decoder_create(struct pm_trace *trace, struct pm_trace_de
 	self->decoder = (struct pm_trace_decoder){earliest, next, destroy};
 	self->setup.trace = trace;
 	self->pool = trace->run->pool;
-	self->lead = 2 * threads - 1;
-	PM_TRY_ALLOC(self->paths = calloc(threads, sizeof(*self->paths)));
 	self->workers = threads;
+	self->path_count = PM_MIN(threads, PM_COUNT_OF(self->paths));
+	for (size_t i = 0; i < self->path_count; i++) {
+		self->paths[i].setup = &self->setup;
+		self->paths[i].cache_limit =
+			PM_MIN(PATH_MEMORY / self->path_count, PATH_CACHE_LIMIT);
+	}
 	PM_TRY(set_up(self));
 	for (size_t i = 0; i < trace->queues.count; i++) {
 		PM_TRY(pm_pt_stream_open(&self->queues[i].stream, trace, &trace->queues.items[i]));

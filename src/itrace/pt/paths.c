@@ -1,27 +1,50 @@
 #include "itrace/pt/paths.h"
 
-#include <sys/mman.h>
-
-#define CACHE_SIZE (2 * PM_MIB)
+#define FIRST_CACHE_SIZE (128 * PM_KIB)
+#define TOLERABLE_BYTES_PER_MISS 256
+#define CACHE_LINE_SIZE 64
 #define KEY_BITS 7
 #define MODE_BITS 2
 #define SERIAL_BITS (32 - KEY_BITS - MODE_BITS)
 #define PATH_LIMIT 128 /* instructions, after which no block is added */
 #define DISTANCE_LIMIT (INT32_C(1) << 30)
 
-_Static_assert(2 * sizeof(struct pm_pt_path) << PM_PT_PATH_PAIR_BITS <= CACHE_SIZE,
-	       "the cache is one huge page");
-
-bool pm_pt_paths_open(struct pm_pt_paths *paths, const struct pm_pt_setup *setup)
+/* Misses in a cache that has been filled are for want of room. */
+static bool is_cramped(const struct pm_pt_paths *paths, size_t trace_size)
 {
-	if (paths->cache)
-		return true;
-	paths->setup = setup;
+	return paths->misses > paths->cache_size / sizeof(struct pm_pt_path) &&
+	       paths->recent_misses > trace_size / TOLERABLE_BYTES_PER_MISS;
+}
+
+static bool renew_cache(struct pm_pt_paths *paths, size_t size)
+{
+	unsigned bits = 63 - __builtin_clzll(size / sizeof(*paths->cache));
+
+	free(paths->cache);
+	paths->cache_size = sizeof(*paths->cache) << bits;
+	paths->cache =
+		aligned_alloc(CACHE_LINE_SIZE, PM_ROUND_UP(paths->cache_size, CACHE_LINE_SIZE));
+	paths->hash_shift = 32 - bits;
+	paths->misses = 0;
 	paths->epoch = UINT64_MAX; /* the first view clears the cache */
-	paths->cache = aligned_alloc(CACHE_SIZE, CACHE_SIZE);
-	if (paths->cache)
-		madvise(paths->cache, CACHE_SIZE, MADV_HUGEPAGE);
 	return paths->cache;
+}
+
+bool pm_pt_paths_prepare(struct pm_pt_paths *paths, size_t trace_size)
+{
+	bool grows = 2 * paths->cache_size <= paths->cache_limit && is_cramped(paths, trace_size);
+
+	paths->recent_misses = 0;
+	if (!paths->cache || grows)
+		return renew_cache(paths, paths->cache ? 2 * paths->cache_size : FIRST_CACHE_SIZE);
+	/*
+	 * Other jobs have had the core since. Each look-up waits for the one before, so fetching
+	 * all in a row is cheaper than fetching a part on demand.
+	 */
+	if (paths->cache_size / CACHE_LINE_SIZE <= 2 * trace_size)
+		for (size_t at = 0; at < paths->cache_size; at += CACHE_LINE_SIZE)
+			__builtin_prefetch((const char *)paths->cache + at, 0, 2);
+	return true;
 }
 
 void pm_pt_paths_free(struct pm_pt_paths *paths)
@@ -35,7 +58,7 @@ void pm_pt_paths_set_view(struct pm_pt_paths *paths, const struct pm_context *co
 {
 	if (paths->epoch != context->maps_serial >> SERIAL_BITS) {
 		paths->epoch = context->maps_serial >> SERIAL_BITS;
-		memset(paths->cache, 0, CACHE_SIZE);
+		memset(paths->cache, 0, paths->cache_size);
 	}
 	paths->context = context;
 	paths->mode = mode;
@@ -173,6 +196,8 @@ bool pm_pt_paths_fetch(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
 	do
 		block = extend(paths, &path, block, &caller);
 	while (block && fits(block, path.bits_left, caller));
+	paths->misses++;
+	paths->recent_misses++;
 	pair[1] = pair[0];
 	pair[0] = path;
 	return true;

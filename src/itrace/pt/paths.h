@@ -1,5 +1,5 @@
 /*
- * A worker's view of the traced task's code. It remembers where an address and a few TNT bits lead,
+ * A walk's view of the traced task's code. It remembers where an address and a few TNT bits lead,
  * so most packets cost one look-up, however many blocks they pass.
  */
 #pragma once
@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "itrace/pt/chunk.h"
 
-#define PM_PT_PATH_PAIR_BITS 15
 #define PM_PT_NO_BITS 1 /* a TNT value with only its leading 1 */
 
 /* What a path leaves to its caller. */
@@ -28,10 +27,13 @@ struct pm_pt_path {
 	uint8_t effects;
 };
 
-/* All zeros before pm_pt_paths_open(). */
+/* Set `setup` and `cache_limit`, and leave the rest as zeros. */
 struct pm_pt_paths {
 	/* Two paths with the same hash share a cache line, the later used first. */
 	struct pm_pt_path (*cache)[2];
+	unsigned hash_shift;
+	size_t cache_size, cache_limit; /* in bytes */
+	size_t misses, recent_misses;	/* at this size; in the last walk */
 	const struct pm_pt_setup *setup;
 	struct pm_arena blocks;
 	const struct pm_context *context;
@@ -43,11 +45,12 @@ struct pm_pt_paths {
 	uint64_t code_start; /* the address of some code of that map, which is at hand */
 	struct pm_bytes code;
 	bool failed; /* memory ran out */
+	atomic_bool is_claimed;
 	PM_CACHE_PADDING;
 };
 
-/* Does nothing the second time. False means no memory. */
-bool pm_pt_paths_open(struct pm_pt_paths *paths, const struct pm_pt_setup *setup);
+/* Gets ready to walk this many bytes of trace. False means no memory. */
+bool pm_pt_paths_prepare(struct pm_pt_paths *paths, size_t trace_size);
 void pm_pt_paths_free(struct pm_pt_paths *paths);
 
 void pm_pt_paths_set_view(struct pm_pt_paths *paths, const struct pm_context *context,
@@ -66,7 +69,7 @@ PM_INLINE const struct pm_pt_path *pm_pt_paths_find(struct pm_pt_paths *paths, u
 {
 	uint32_t key = paths->view | bits;
 	uint32_t hash = (uint32_t)ip * UINT32_C(0x9e3779b1) + key * UINT32_C(0x85ebca6b);
-	struct pm_pt_path *path = paths->cache[hash >> (32 - PM_PT_PATH_PAIR_BITS)];
+	struct pm_pt_path *path = paths->cache[hash >> paths->hash_shift];
 
 	if (PM_LIKELY(path->ip == ip && path->key == key))
 		return path;

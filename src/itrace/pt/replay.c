@@ -1,4 +1,4 @@
-#include "itrace/pt/paths.h"
+#include "itrace/pt/route.h"
 
 #define NEVER UINT64_MAX
 /* A replay pauses when it has filled this many pieces. */
@@ -6,7 +6,7 @@
 /* Other records can only come between samples where tracing stops, so a piece may end there. */
 #define SMALLEST_PIECE (16 * PM_KIB)
 #define PACKET_STEP_LIMIT 8
-#define PREFETCH_DISTANCE 4 /* steps; a large program's blocks do not fit the cache */
+#define PREFETCH_DISTANCE 8 /* steps; a large program's blocks do not fit the cache */
 #define STACK_FLOW (PM_FLOW_CALL | PM_FLOW_RETURN | PM_FLOW_TRACE_BEGIN)
 
 /* What one pass over a chunk does. A summary writes nothing. */
@@ -105,47 +105,95 @@ static void sample_block(struct pm_pt_chunk *chunk, const struct pm_pt_block *bl
 	}
 }
 
+/* The address of the next step. */
+PM_INLINE uint64_t next_ip(const struct pm_pt_chunk *chunk)
+{
+	const struct pm_pt_replay *at = &chunk->replay;
+
+	return at->step == at->entered ? at->entry : chunk->steps.items[at->step - 1].to;
+}
+
 /* A timing packet dates the branch of the packet after it, not the instructions that lead there. */
 PM_INLINE void replay_step(const struct pass *pass, const struct pm_pt_step *step)
 {
 	struct pm_pt_replay *at = pass->at;
-	const struct pm_pt_block *block = step->first, *caller = NULL;
-	uint32_t count = step->instructions, end = step[1].instructions;
+	struct pm_pt_route route = pm_pt_route_of(step, next_ip(pass->chunk));
+	uint32_t end = step[1].instructions;
 	unsigned extra_flow = at->transaction_flow | (step->ends_trace ? PM_FLOW_TRACE_END : 0);
-	uint64_t ip = step->ip, return_address = 0;
-	uint32_t bits = (uint32_t)step->bits << __builtin_clz(step->bits) << 1; /* oldest on top */
 
-	for (;;) {
+	for (uint32_t count = step->instructions; count < end;) {
+		const struct pm_pt_block *block = route.block;
+		uint64_t ip = route.ip;
 		uint32_t after = count + block->count;
-		unsigned exit = block->exit, flow = block->flow | extra_flow;
-		bool takes_bit = exit == PM_PT_EXIT_CONDITION || exit == PM_PT_EXIT_RETURN;
-		bool taken = exit == PM_PT_EXIT_CONDITION ? bits >> 31 || step->ends_trace
-							  : exit != PM_PT_EXIT_NONE;
+		unsigned flow = block->flow | extra_flow;
+		bool taken = pm_pt_route_branches(&route) ||
+			     (step->ends_trace && block->exit == PM_PT_EXIT_CONDITION);
 
 		if (PM_UNLIKELY(at->due <= after))
 			sample_block(pass->chunk, block, ip, count, PM_MIN(after, end), flow);
 		if (PM_UNLIKELY(after > end))
 			return;
-		if (exit >= PM_PT_EXIT_CONDITION || step->ends_trace)
+		if (block->exit >= PM_PT_EXIT_CONDITION || step->ends_trace)
 			at->now = at->settled;
-		uint64_t to =
-			exit == PM_PT_EXIT_RETURN ? return_address : ip + block->distance[taken];
-
-		to = after == end ? step->to : to;
+		pm_pt_route_advance(&route);
 		if (taken)
-			take_branch(pass, ip + block->last, ip + block->distance[0], to, flow);
-		if (after == end)
-			return;
-		if (exit == PM_PT_EXIT_CALL) {
-			caller = block;
-			return_address = ip + block->distance[0];
-		}
-		block = exit == PM_PT_EXIT_RETURN && caller ? pm_pt_block_next(caller, false)
-							    : pm_pt_block_next(block, taken);
-		bits <<= takes_bit;
+			take_branch(pass, ip + block->last, ip + block->distance[0],
+				    after == end ? step->to : route.ip, flow);
 		count = after;
-		ip = to;
 	}
+}
+
+PM_INLINE void prefetch_after(const struct pm_pt_chunk *chunk, const struct pm_pt_step *step)
+{
+	if (pm_vector_last(&chunk->steps) - step > PREFETCH_DISTANCE)
+		__builtin_prefetch(step[PREFETCH_DISTANCE].first);
+}
+
+/* It writes one for every block, and keeps those that are wanted. Gives the end of these. */
+PM_INLINE struct pm_listed_branch *list_step(const struct pm_pt_step *step, uint64_t ip,
+					     unsigned wanted_flow, unsigned extra_flow,
+					     struct pm_listed_branch *out)
+{
+	struct pm_pt_route route = pm_pt_route_of(step, ip);
+
+	for (int32_t left = step[1].instructions - step->instructions;;) {
+		const struct pm_pt_block *block = route.block;
+		unsigned flow = block->flow | extra_flow;
+		bool is_wanted = pm_pt_route_branches(&route) & !!(flow & wanted_flow);
+
+		out->from = route.ip + block->last;
+		out->flow = flow;
+		left -= block->count;
+		if (left <= 0) {
+			out->to = step->to;
+			return out + (is_wanted & !left);
+		}
+		pm_pt_route_advance(&route);
+		out->to = route.ip;
+		out += is_wanted;
+	}
+}
+
+/* Replays steps up to `end` for as long as they give only branches, at the time that is written. */
+static void list_steps(struct pm_pt_chunk *chunk, const struct pm_pt_step *end)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+	const struct pm_pt_step *step = &chunk->steps.items[at->step];
+	struct pm_listed_branch *start = pm_sample_writer_next_branch(&chunk->writer), *out = start;
+	const struct pm_listed_branch *limit = start + chunk->writer.branch_room;
+	unsigned wanted_flow = chunk->setup->trace->options->branch_flow;
+	unsigned extra_flow = at->transaction_flow;
+	uint64_t due = at->due, ip = next_ip(chunk);
+
+	for (; step < end && !step->ends_trace && step[1].instructions < due &&
+	       (uint16_t)(step[1].branches - step->branches) < limit - out;
+	     step++) {
+		prefetch_after(chunk, step);
+		out = list_step(step, ip, wanted_flow, extra_flow, out);
+		ip = step->to;
+	}
+	pm_sample_writer_add_branches(&chunk->writer, out - start);
+	at->step = step - chunk->steps.items;
 }
 
 static bool needs_history(const struct pass *pass, const struct pm_pt_mark *mark)
@@ -238,7 +286,7 @@ static void write_mark(struct pm_pt_chunk *chunk, const struct pm_pt_mark *mark)
 		pm_sample_writer_put_error(writer, mark->head, mark->ip);
 	} else if (mark->kind == PM_PT_MARK_STOP &&
 		   pm_sample_writer_piece_size(writer) >= SMALLEST_PIECE &&
-		   writer->list->pieces.count < PIECE_LIMIT / 2) {
+		   writer->started < PIECE_LIMIT / 2) {
 		pm_sample_writer_end_piece(writer);
 	}
 }
@@ -262,6 +310,8 @@ PM_INLINE void replay_mark(struct pass *pass, const struct pm_pt_mark *mark)
 		break;
 	case PM_PT_MARK_BRANCH:
 		at->now = at->settled;
+		at->entered = at->step;
+		at->entry = mark->value;
 		take_branch(pass, mark->ip, mark->ip, mark->value, mark->flow);
 		break;
 	case PM_PT_MARK_NOTHING:
@@ -278,11 +328,14 @@ PM_INLINE void run(struct pass pass)
 	struct pm_pt_chunk *chunk = pass.chunk;
 	struct pm_pt_replay *at = pass.at;
 	bool skips = !pass.branch_flow && !pass.follows_calls;
+	bool lists = pass.branch_flow && !pass.follows_calls && !pass.history_size;
 
 	while (at->mark < chunk->marks.count && !chunk->failed &&
-	       (pass.is_summary || chunk->writer.list->pieces.count < PIECE_LIMIT)) {
+	       chunk->writer.started < PIECE_LIMIT) {
 		const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
 
+		if (lists && chunk->writer.branch_room && at->written == at->settled)
+			list_steps(chunk, &chunk->steps.items[mark->step]);
 		if (at->step == mark->step) {
 			replay_mark(&pass, mark);
 			at->mark++;
@@ -294,10 +347,9 @@ PM_INLINE void run(struct pass pass)
 			at->step = PM_MIN(at->resume, mark->step);
 			at->now = at->settled;
 		} else {
-			size_t ahead = PM_MIN(at->step + PREFETCH_DISTANCE, chunk->steps.count - 1);
-
-			__builtin_prefetch(chunk->steps.items[ahead].first);
-			replay_step(&pass, &chunk->steps.items[at->step++]);
+			prefetch_after(chunk, &chunk->steps.items[at->step]);
+			replay_step(&pass, &chunk->steps.items[at->step]);
+			at->step++;
 		}
 	}
 }
@@ -321,7 +373,8 @@ static struct pass plan_pass(struct pm_pt_chunk *chunk, bool is_summary)
 
 static void rewind_replay(struct pm_pt_chunk *chunk)
 {
-	chunk->replay = (struct pm_pt_replay){.stacks = chunk->replay.stacks, .due = NEVER};
+	chunk->replay = (struct pm_pt_replay){
+		.stacks = chunk->replay.stacks, .due = NEVER, .entry = chunk->entry};
 }
 
 void pm_pt_sum_up(struct pm_pt_chunk *chunk)
@@ -338,7 +391,6 @@ void pm_pt_replay_start(struct pm_pt_chunk *chunk)
 	at->now = at->settled = chunk->first_time;
 	at->written = NEVER;
 	at->last_due = chunk->last_due;
-	chunk->writer = (struct pm_sample_writer){.trace = chunk->setup->trace};
 	chunk->writer.origin.time = chunk->setup->trace->timeless ? 0 : chunk->instant;
 	find_next_due(chunk);
 }

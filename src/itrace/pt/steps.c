@@ -6,6 +6,17 @@
 /* No real trace has more steps in a byte. It bounds the memory and the count of instructions. */
 #define STEPS_PER_BYTE 16
 #define STEP_LIMIT (2 * PM_MIB)
+#define STEP_ALLOCATION_UNIT 4096
+
+/* They are most of the decoder's memory, and chunks differ little, so they get nothing to spare. */
+static bool reserve_steps(struct pm_pt_chunk *chunk, size_t count, size_t wanted)
+{
+	if (wanted <= chunk->steps.capacity)
+		return true;
+	if (!count)
+		pm_vector_free(&chunk->steps);
+	return pm_vector_reserve(&chunk->steps, PM_ROUND_UP(wanted, STEP_ALLOCATION_UNIT));
+}
 
 bool pm_pt_grow_steps(struct pm_pt_walker *walker)
 {
@@ -21,7 +32,7 @@ bool pm_pt_grow_steps(struct pm_pt_walker *walker)
 			PM_MAX(walker->packets.at, chunk->bytes.data + chunk->last_psb);
 		return false;
 	}
-	if (!pm_vector_reserve(&chunk->steps, wanted + 1)) {
+	if (!reserve_steps(chunk, count, wanted + 1)) {
 		chunk->failed = true;
 		walker->state = PM_PT_OFF;
 		return false;
@@ -48,7 +59,7 @@ PM_INLINE void take_path(struct pm_pt_place *place, uint64_t *returns,
 
 	returns[(place->top + 1) % PM_PT_RETURN_LIMIT] = ip + path->return_address;
 	*place->step++ = (struct pm_pt_step){
-		path->first, ip, to, place->instructions, place->branches, bits, false,
+		path->first, to, place->instructions, place->branches, bits, false,
 	};
 	place->top += pushes - pops;
 	place->instructions += path->instructions;

@@ -321,7 +321,7 @@ static uint64_t read_status(struct pm_pt_walker *walker)
 /* The chunk before has already been through the PSB that a chunk starts with. */
 static void take_psb(struct pm_pt_walker *walker, size_t offset)
 {
-	const struct pm_pt_chunk *chunk = walker->chunk;
+	struct pm_pt_chunk *chunk = walker->chunk;
 	struct pm_pt_status status = pm_pt_status_peek(walker->packets);
 	uint64_t ip = status.is_tracing ? status.ip : 0;
 
@@ -338,6 +338,8 @@ static void take_psb(struct pm_pt_walker *walker, size_t offset)
 			mark_bus_ratio(walker, bus_ratio, status.ip);
 		mark_address(walker, status.ip);
 	}
+	if (!offset)
+		chunk->entry = ip;
 	if (offset && walker->state != PM_PT_TRACING && walker->setup->walks_code)
 		begin_trace(walker, ip);
 	else

@@ -1,6 +1,6 @@
 /*
- * One queue's decoded samples while they wait for their turn. A branch takes a sixth of the memory
- * that its record and that record's description will, and the merge looks only at the runs.
+ * Up to a batch of one queue's decoded samples, while they wait for their turn. A branch takes a
+ * sixth of the memory that it will in a batch, and the merge looks only at the runs.
  */
 #pragma once
 
@@ -18,41 +18,49 @@ struct pm_listed_branch {
 struct pm_sample_run {
 	const struct pm_event *event; /* NULL for an error */
 	uint64_t time;
-	uint32_t records_before, bytes_before; /* in the list, once they are written out */
+	uint32_t records_before, bytes_before; /* in the piece, once they are written out */
 	uint32_t branches_before;
-	uint32_t encoded; /* where the list has the record, or a model for the branches */
+	uint32_t encoded; /* where the piece has the record, or a model for the branches */
 	uint16_t size;	  /* of each record */
 	uint16_t flow;	  /* unless they are branches */
 };
 
-struct pm_sample_list {
+/* A piece that is being written. All zeros can be freed. */
+struct pm_piece_draft {
 	PM_VECTOR(struct pm_sample_run) runs; /* the last holds only the totals */
 	PM_VECTOR(struct pm_listed_branch) branches;
 	struct pm_buffer encoded;
-	PM_VECTOR(uint32_t) pieces; /* their first runs; each fits in a batch */
-	unsigned references;
-	struct pm_sample_list *next_spare;
-	PM_CACHE_PADDING;
 };
 
-/* Some records of a list that follow each other. All zeros is empty. */
+/* It is one allocation, of just the size that it needs. */
+struct pm_piece {
+	struct pm_piece *next; /* for its owner's list */
+	unsigned references;   /* not for the workers */
+	size_t memory;
+	const struct pm_listed_branch *branches;
+	const uint8_t *encoded;
+	size_t run_count; /* one more holds the totals */
+	struct pm_sample_run runs[];
+};
+
+/* A copy with one reference, or NULL. The draft must have a record. */
+struct pm_piece *pm_piece_create(const struct pm_piece_draft *draft);
+void pm_piece_release(struct pm_piece *piece);
+
+/* Releases the piece and all that follow it. */
+void pm_piece_release_list(struct pm_piece *first);
+
+/* Some records of a piece that follow each other. All zeros is empty. */
 struct pm_sample_span {
-	struct pm_sample_list *list;
+	struct pm_piece *piece;
 	const struct pm_sample_run *first_run, *last_run;
 	uint32_t first, end; /* counts of records */
 };
 
 struct pm_trace;
 
-/* An empty list with one reference, or NULL. These three are not for the workers. */
-struct pm_sample_list *pm_sample_list_take(struct pm_trace *trace);
-void pm_sample_list_release(struct pm_trace *trace, struct pm_sample_list *list);
-void pm_sample_list_free_spares(struct pm_trace *trace);
-
-size_t pm_sample_list_memory(const struct pm_sample_list *list);
-
 /* Takes no reference. */
-struct pm_sample_span pm_sample_list_piece(struct pm_sample_list *list, size_t index);
+struct pm_sample_span pm_sample_span_of(struct pm_piece *piece);
 
 /* The bytes of its records. It must have some. */
 size_t pm_sample_span_size(const struct pm_sample_span *span);

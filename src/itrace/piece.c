@@ -1,54 +1,52 @@
-#include "itrace/sample_list.h"
+#include "itrace/piece.h"
 
 #include "itrace/trace.h"
 
-struct pm_sample_list *pm_sample_list_take(struct pm_trace *trace)
+/* Gives the copy, and moves *room past it. */
+static const void *copy_to(uint8_t **room, const void *data, size_t size)
 {
-	struct pm_sample_list *list =
-		trace->spare_lists ? trace->spare_lists : calloc(1, sizeof(*list));
+	uint8_t *copy = *room;
 
-	if (!list)
+	*room += size;
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+struct pm_piece *pm_piece_create(const struct pm_piece_draft *draft)
+{
+	size_t runs_size = draft->runs.count * sizeof(*draft->runs.items);
+	size_t branches_size = draft->branches.count * sizeof(*draft->branches.items);
+	size_t memory = sizeof(struct pm_piece) + runs_size + branches_size + draft->encoded.size;
+	struct pm_piece *piece = malloc(memory);
+
+	if (!piece)
 		return NULL;
-	trace->spare_lists = list->next_spare;
-	list->runs.count = list->branches.count = list->pieces.count = list->encoded.size = 0;
-	list->references = 1;
-	return list;
+	uint8_t *room = (uint8_t *)piece->runs;
+
+	*piece = (struct pm_piece){
+		.references = 1, .memory = memory, .run_count = draft->runs.count - 1};
+	copy_to(&room, draft->runs.items, runs_size);
+	piece->branches = copy_to(&room, draft->branches.items, branches_size);
+	piece->encoded = copy_to(&room, draft->encoded.data, draft->encoded.size);
+	return piece;
 }
 
-void pm_sample_list_release(struct pm_trace *trace, struct pm_sample_list *list)
+void pm_piece_release(struct pm_piece *piece)
 {
-	if (!list || --list->references)
-		return;
-	list->next_spare = trace->spare_lists;
-	trace->spare_lists = list;
+	if (piece && !--piece->references)
+		free(piece);
 }
 
-void pm_sample_list_free_spares(struct pm_trace *trace)
+void pm_piece_release_list(struct pm_piece *first)
 {
-	for (struct pm_sample_list *list; (list = trace->spare_lists); free(list)) {
-		trace->spare_lists = list->next_spare;
-		pm_vector_free(&list->runs);
-		pm_vector_free(&list->branches);
-		pm_vector_free(&list->pieces);
-		pm_buffer_free(&list->encoded);
-	}
+	for (struct pm_piece *piece; (piece = first); pm_piece_release(piece))
+		first = piece->next;
 }
 
-size_t pm_sample_list_memory(const struct pm_sample_list *list)
+struct pm_sample_span pm_sample_span_of(struct pm_piece *piece)
 {
-	return list->runs.capacity * sizeof(*list->runs.items) +
-	       list->branches.capacity * sizeof(*list->branches.items) + list->encoded.capacity;
-}
+	const struct pm_sample_run *totals = &piece->runs[piece->run_count];
 
-struct pm_sample_span pm_sample_list_piece(struct pm_sample_list *list, size_t index)
-{
-	const struct pm_sample_run *first = &list->runs.items[list->pieces.items[index]];
-	const struct pm_sample_run *end = index + 1 < list->pieces.count
-						  ? &list->runs.items[list->pieces.items[index + 1]]
-						  : pm_vector_last(&list->runs);
-
-	return (struct pm_sample_span){list, first, first < end ? end - 1 : first,
-				       first->records_before, end->records_before};
+	return (struct pm_sample_span){piece, piece->runs, totals - 1, 0, totals->records_before};
 }
 
 /* The bytes before a record of the run, or before the one after it. */
@@ -84,7 +82,7 @@ struct pm_sample_span pm_sample_span_split(struct pm_sample_span *span, uint64_t
 {
 	size_t limit = offset_of(span->first_run, span->first) + room;
 	const struct pm_sample_run *run = find_run(span, latest, limit);
-	struct pm_sample_span front = {span->list, span->first_run, run, span->first,
+	struct pm_sample_span front = {span->piece, span->first_run, run, span->first,
 				       run[1].records_before};
 
 	if (limit < run[1].bytes_before)
@@ -126,13 +124,13 @@ PM_INLINE void expand_branches(const struct pm_trace *trace, struct pm_record mo
 void pm_sample_span_expand(const struct pm_sample_span *span, const struct pm_trace *trace,
 			   struct pm_record *records, uint8_t *bytes)
 {
-	const struct pm_sample_list *list = span->list;
+	const struct pm_piece *piece = span->piece;
 
 	for (const struct pm_sample_run *run = span->first_run; run <= span->last_run; run++) {
 		uint32_t first = PM_MAX(span->first, run->records_before);
 		size_t count = PM_MIN(span->end, run[1].records_before) - first;
 		struct pm_record model = {
-			.bytes = list->encoded.data + run->encoded,
+			.bytes = piece->encoded + run->encoded,
 			.event = run->event,
 			.time = run->time,
 			.position = PM_POSITION_DECODED | run->flow,
@@ -145,7 +143,7 @@ void pm_sample_span_expand(const struct pm_sample_span *span, const struct pm_tr
 			model.bytes = memcpy(bytes, model.bytes, model.size);
 			*records = model;
 		} else {
-			const struct pm_listed_branch *branches = list->branches.items +
+			const struct pm_listed_branch *branches = piece->branches +
 								  run->branches_before +
 								  (first - run->records_before);
 
