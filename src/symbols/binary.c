@@ -1,4 +1,4 @@
-#include "symbols/locked.h"
+#include "base/locked.h"
 #include "symbols/private.h"
 #include "system/objects.h"
 

@@ -1,5 +1,5 @@
 /* Decides where each kind of binary gets its symbols. Loaders give false when memory runs out. */
-#include "symbols/locked.h"
+#include "base/locked.h"
 #include "symbols/mapping.h"
 #include "symbols/perf_map.h"
 #include "symbols/private.h"

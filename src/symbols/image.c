@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "base/locked.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/elf_symbols.h"
-#include "symbols/locked.h"
 
 /* Once it is open, it is read without the lock. */
 struct lazy_frames {

@@ -1,6 +1,6 @@
 /* Sites to symbols, and symbols to inlined frames and lines. */
+#include "base/locked.h"
 #include "symbols/demangle.h"
-#include "symbols/locked.h"
 #include "symbols/private.h"
 
 /* A location that has a symbol. */

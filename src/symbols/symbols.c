@@ -2,8 +2,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/locked.h"
 #include "base/user_text.h"
-#include "symbols/locked.h"
 #include "symbols/private.h"
 
 static struct pm_error *check_kallsyms(struct pm_symbols *symbols, const char *path)

@@ -2,6 +2,8 @@
 
 #include "base/escape.h"
 
+#define PATHS_IN_PART 512
+
 /* Labels in order of first appearance, and then by rank. */
 struct labeller {
 	const struct pm_profile *profile;
@@ -11,9 +13,15 @@ struct labeller {
 	PM_VECTOR(uint32_t) numbers; /* those of the functions, of the threads, and the two below */
 	uint32_t *of_function, *of_thread;
 	uint32_t truncated, hidden;
-	struct pm_interner spellings; /* the lists of labels that locations have */
-	PM_VECTOR(const struct pm_atom *) of_location;
-	struct pm_table known_paths; /* by trunk and the leaf's spelling: each index plus one */
+	struct pm_distinct spellings; /* the locations, by their lists of labels */
+	struct pm_bytes *of_location;
+	struct pm_worker_arenas arenas;
+
+	/* Stacks of one class have the same path, as can those of several. */
+	struct pm_distinct stacks;
+	struct pm_call_path *of_class;
+	struct pm_distinct distinct_paths;
+	uint32_t *ranks; /* by the number of a path */
 };
 
 /* The length of a name without the suffixes of a compiler's clones, which change with a build. */
@@ -125,7 +133,7 @@ static const struct pm_atom *key_of(const struct pm_label *label)
 	return PM_CONTAINER_OF(label->name.data, const struct pm_atom, text);
 }
 
-static int compare_labels(const void *left, const void *right)
+static int compare_labels(const void *left, const void *right, PM_UNUSED void *context)
 {
 	const struct pm_label *a = left, *b = right;
 
@@ -147,7 +155,8 @@ static struct pm_error *make_labels(struct labeller *self)
 	PM_TRY(label_other(self, "[hidden]"));
 
 	struct pm_atom **keys = paths->label_keys.atoms.items;
-	pm_vector_sort(&paths->labels, compare_labels);
+	PM_TRY(pm_parallel_sort(profile->pool, paths->labels.items, paths->labels.count,
+				sizeof(*paths->labels.items), compare_labels, NULL));
 	for (size_t rank = 0; rank < paths->labels.count; rank++)
 		keys[key_of(&paths->labels.items[rank])->index]->value.number = rank;
 	pm_vector_each(number, &self->numbers)
@@ -160,67 +169,91 @@ static struct pm_error *make_labels(struct labeller *self)
 	return NULL;
 }
 
-static struct pm_error *spell_locations(struct labeller *self)
+/* Outermost first. */
+static struct pm_error *spell_locations(void *context, struct pm_part part)
 {
-	pm_vector_each(location, &self->profile->locations) {
-		self->key.size = 0;
-		for (size_t i = location->frame_count; i-- > 0;)
-			pm_buffer_u32(&self->key, self->of_function[location->frames[i].function],
-				      false);
+	const struct labeller *self = context;
 
-		const struct pm_atom *atom =
-			pm_intern(&self->spellings, pm_buffer_view(&self->key));
-		PM_TRY_ALLOC(atom && !self->key.failed && pm_vector_push(&self->of_location, atom));
+	for (size_t i = part.start; i < part.end; i++) {
+		const struct pm_profile_location *location = &self->profile->locations.items[i];
+		size_t size = location->frame_count * sizeof(uint32_t);
+		uint32_t *labels = pm_worker_alloc(&self->arenas, part.worker, size);
+
+		PM_TRY_ALLOC(labels);
+		self->of_location[i] = (struct pm_bytes){(const uint8_t *)labels, size};
+		for (size_t frame = location->frame_count; frame-- > 0;)
+			*labels++ = self->of_function[location->frames[frame].function];
 	}
 	return NULL;
 }
 
-static struct pm_error *find_path(struct labeller *self, const struct pm_profile_stack *stack,
-				  uint32_t *index)
+static struct pm_bytes spelling_key(const void *context, size_t item,
+				    PM_UNUSED struct pm_key_room *room)
 {
-	struct pm_call_paths *paths = self->paths;
+	return ((const struct pm_bytes *)context)[item];
+}
 
-	self->key.size = 0;
+static struct pm_error *spell_stack(const struct labeller *self,
+				    const struct pm_profile_stack *stack, unsigned worker,
+				    struct pm_call_path *path)
+{
+	size_t size = 2 * sizeof(uint32_t);
+
+	for (size_t i = 0; i < stack->depth; i++)
+		size += self->of_location[pm_profile_stack_at(stack, i)].size;
+
+	uint32_t *labels = pm_worker_alloc(&self->paths->arenas, worker, size), *at = labels;
+
+	PM_TRY_ALLOC(labels);
 	if (self->style != PM_PATHS_COMPARABLE)
-		pm_buffer_u32(&self->key, self->of_thread[stack->thread], false);
+		*at++ = self->of_thread[stack->thread];
 	if (stack->is_cut)
-		pm_buffer_u32(&self->key, self->truncated, false);
+		*at++ = self->truncated;
 	for (size_t i = stack->depth; i-- > 0;) {
-		const struct pm_atom *labels =
-			self->of_location.items[pm_profile_stack_at(stack, i)];
+		struct pm_bytes spelling = self->of_location[pm_profile_stack_at(stack, i)];
 
-		pm_buffer_bytes(&self->key, pm_atom_bytes(labels));
+		at = mempcpy(at, spelling.data, spelling.size);
 	}
-	if (!self->key.size)
-		pm_buffer_u32(&self->key, self->hidden, false);
-
-	const struct pm_atom *atom = pm_intern(&paths->path_keys, pm_buffer_view(&self->key));
-	PM_TRY_ALLOC(atom && !self->key.failed);
-	*index = atom->index;
-
-	struct pm_call_path path = {(const void *)atom->text, atom->size / sizeof(uint32_t), 0};
-	PM_TRY_ALLOC(*index < paths->paths.count || pm_vector_push(&paths->paths, path));
+	if (at == labels)
+		*at++ = self->hidden;
+	*path = (struct pm_call_path){.labels = labels, .depth = at - labels};
 	return NULL;
 }
 
-/* Most stacks differ from an earlier one only by an address within the same function. */
+static struct pm_error *spell_classes(void *context, struct pm_part part)
+{
+	const struct labeller *self = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		PM_TRY(spell_stack(self, &self->profile->stacks.items[self->stacks.firsts[i]],
+				   part.worker, &self->of_class[i]));
+	return NULL;
+}
+
+static struct pm_bytes path_key(const void *context, size_t item,
+				PM_UNUSED struct pm_key_room *room)
+{
+	const struct pm_call_path *path = (const struct pm_call_path *)context + item;
+
+	return (struct pm_bytes){(const uint8_t *)path->labels, path->depth * sizeof(uint32_t)};
+}
+
+/* Most stacks differ from an earlier one only by addresses within the same functions. */
 static struct pm_error *find_paths(struct labeller *self)
 {
-	for (size_t i = 0; i < self->profile->stacks.count; i++) {
-		const struct pm_profile_stack *stack = &self->profile->stacks.items[i];
-		uint32_t *path = &self->paths->by_stack[i];
-		union pm_table_value *known = pm_table_add(
-			&self->known_paths,
-			(uint64_t)stack->trunk << 32 | self->of_location.items[stack->leaf]->index);
+	const struct pm_profile *profile = self->profile;
+	struct pm_pool *pool = profile->pool;
+	size_t count = profile->locations.count;
 
-		PM_TRY_ALLOC(known);
-		if (!known->number) {
-			PM_TRY(find_path(self, stack, path));
-			known->number = *path + 1;
-		}
-		*path = known->number - 1;
-	}
-	return NULL;
+	PM_TRY_ALLOC(self->of_location = calloc(count + 1, sizeof(*self->of_location)));
+	PM_TRY(pm_parallel_for(pool, count, PM_LIGHT_PART, spell_locations, self));
+	PM_TRY(pm_distinct_find(pool, count, spelling_key, self->of_location, &self->spellings));
+	PM_TRY(pm_profile_classify_stacks(profile, self->of_thread, self->spellings.classes,
+					  &self->stacks));
+	count = self->stacks.count;
+	PM_TRY_ALLOC(self->of_class = calloc(count + 1, sizeof(*self->of_class)));
+	PM_TRY(pm_parallel_for(pool, count, PATHS_IN_PART, spell_classes, self));
+	return pm_distinct_find(pool, count, path_key, self->of_class, &self->distinct_paths);
 }
 
 static uint32_t shared_length(const struct pm_call_path *a, const struct pm_call_path *b)
@@ -232,7 +265,7 @@ static uint32_t shared_length(const struct pm_call_path *a, const struct pm_call
 	return length;
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right, PM_UNUSED void *context)
 {
 	const struct pm_call_path *a = left, *b = right;
 	uint32_t shared = shared_length(a, b);
@@ -242,30 +275,62 @@ static int compare_paths(const void *left, const void *right)
 	return PM_COMPARE(a->depth, b->depth);
 }
 
-static struct pm_error *sort_paths(struct pm_call_paths *paths, size_t stack_count)
+static struct pm_error *rank_paths(void *context, struct pm_part part)
 {
-	PM_AUTO_FREE uint32_t *ranks = calloc(paths->paths.count + 1, sizeof(*ranks));
+	const struct labeller *self = context;
 
-	PM_TRY_ALLOC(ranks);
-	pm_vector_sort(&paths->paths, compare_paths);
-	for (size_t rank = 0; rank < paths->paths.count; rank++) {
-		struct pm_call_path *path = &paths->paths.items[rank];
+	for (size_t rank = part.start; rank < part.end; rank++) {
+		struct pm_call_path *path = &self->paths->paths.items[rank];
 
-		ranks[PM_CONTAINER_OF(path->labels, const struct pm_atom, text)->index] = rank;
+		self->ranks[path->number] = rank;
 		path->shared = rank ? shared_length(path - 1, path) : 0;
 	}
-	for (size_t i = 0; i < stack_count; i++)
-		paths->by_stack[i] = ranks[paths->by_stack[i]];
 	return NULL;
+}
+
+/* In place, from each stack's class to its path. */
+static struct pm_error *rank_stacks(void *context, struct pm_part part)
+{
+	const struct labeller *self = context;
+	uint32_t *by_stack = self->paths->by_stack;
+
+	for (size_t i = part.start; i < part.end; i++)
+		by_stack[i] = self->ranks[self->distinct_paths.classes[by_stack[i]]];
+	return NULL;
+}
+
+static struct pm_error *sort_paths(struct labeller *self)
+{
+	struct pm_call_paths *paths = self->paths;
+	struct pm_pool *pool = self->profile->pool;
+	size_t count = self->distinct_paths.count;
+
+	PM_TRY_ALLOC(self->ranks = calloc(count + 1, sizeof(*self->ranks)));
+	PM_TRY_ALLOC(pm_vector_reserve(&paths->paths, count));
+	paths->paths.count = count;
+	for (size_t i = 0; i < count; i++) {
+		paths->paths.items[i] = self->of_class[self->distinct_paths.firsts[i]];
+		paths->paths.items[i].number = i;
+	}
+	PM_TRY(pm_parallel_sort(pool, paths->paths.items, count, sizeof(*paths->paths.items),
+				compare_paths, NULL));
+	PM_TRY(pm_parallel_for(pool, count, PATHS_IN_PART, rank_paths, self));
+	paths->by_stack = PM_TAKE(self->stacks.classes);
+	return pm_parallel_for(pool, self->profile->stacks.count, 4 * PM_LIGHT_PART, rank_stacks,
+			       self);
 }
 
 static void free_labeller(struct labeller *self)
 {
 	pm_buffer_free(&self->key);
 	pm_vector_free(&self->numbers);
-	pm_interner_free(&self->spellings);
-	pm_vector_free(&self->of_location);
-	pm_table_free(&self->known_paths);
+	pm_distinct_free(&self->spellings);
+	free(self->of_location);
+	pm_worker_arenas_free(&self->arenas);
+	pm_distinct_free(&self->stacks);
+	free(self->of_class);
+	pm_distinct_free(&self->distinct_paths);
+	free(self->ranks);
 }
 
 struct pm_error *pm_call_paths_build(const struct pm_profile *profile, enum pm_path_style style,
@@ -274,11 +339,11 @@ struct pm_error *pm_call_paths_build(const struct pm_profile *profile, enum pm_p
 	PM_AUTO(free_labeller)
 	struct labeller self = {.profile = profile, .style = style, .paths = paths};
 
+	PM_TRY(pm_worker_arenas_init(&self.arenas, profile->pool));
+	PM_TRY(pm_worker_arenas_init(&paths->arenas, profile->pool));
 	PM_TRY(make_labels(&self));
-	PM_TRY_ALLOC(paths->by_stack = calloc(profile->stacks.count + 1, sizeof(uint32_t)));
-	PM_TRY(spell_locations(&self));
 	PM_TRY(find_paths(&self));
-	return sort_paths(paths, profile->stacks.count);
+	return sort_paths(&self);
 }
 
 void pm_call_paths_free(struct pm_call_paths *paths)
@@ -287,7 +352,7 @@ void pm_call_paths_free(struct pm_call_paths *paths)
 	pm_vector_free(&paths->paths);
 	free(paths->by_stack);
 	pm_interner_free(&paths->label_keys);
-	pm_interner_free(&paths->path_keys);
+	pm_worker_arenas_free(&paths->arenas);
 }
 
 struct pm_path_weight *pm_call_paths_weigh(const struct pm_call_paths *paths,

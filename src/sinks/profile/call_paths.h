@@ -1,6 +1,7 @@
 /* A profile's stacks as lists of names, root first. Sorted, they are a walk of the call tree. */
 #pragma once
 
+#include "base/worker_arenas.h"
 #include "sinks/profile/summary.h"
 
 /* What makes two frames the same, and whether the thread's name is the root. */
@@ -31,13 +32,15 @@ struct pm_call_path {
 	const uint32_t *labels;
 	uint32_t depth;	 /* at least 1 */
 	uint32_t shared; /* how many labels the path before starts with too */
+	uint32_t number; /* before they were sorted */
 };
 
 struct pm_call_paths {
 	PM_VECTOR(struct pm_label) labels;    /* sorted by name */
 	PM_VECTOR(struct pm_call_path) paths; /* sorted by labels */
 	uint32_t *by_stack;		      /* the path of each of the profile's stacks */
-	struct pm_interner label_keys, path_keys;
+	struct pm_interner label_keys;
+	struct pm_worker_arenas arenas;
 };
 
 /* `paths` starts as zeros, and needs pm_call_paths_free() even after a failure. */

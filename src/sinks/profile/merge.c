@@ -1,416 +1,356 @@
+/*
+ * The first batch with a stack is also the first to show it to its tally. So with what was new laid
+ * out batch by batch, behind what the profile has, each item first comes where the recording first
+ * has it, whoever tallied it. Sites, trunks and stacks are laid out in turn, and repeats are
+ * dropped.
+ */
 #include "sinks/profile/merge.h"
 
-#include "sinks/profile/key.h"
-#include "sinks/profile/preloader.h"
+#define TALLIES_IN_PART 8
+#define SPANS_IN_PART 8
+#define SITES_IN_PART 256
+#define TRUNKS_IN_PART 512
 
-#define UNSET UINT32_MAX
-
-/* A tally, and the profile's numbers for those of its parts that have been met. */
-struct source {
-	const struct pm_tally *tally;
-	uint32_t *locations, *threads, *trunks;
-};
+/* A stream can name its events late, so until a run ends its trunks have this and their own index.
+ */
+#define EVENT_OF_RUN (UINT32_C(1) << 31)
 
 struct span {
-	struct pm_tally_span stacks;
-	struct source *source;
+	struct pm_tally_span items;
+	struct pm_tally *tally;
+	struct pm_tally_counts
+		shift; /* from an index in the tally to one in the merge, modulo 2^32 */
+};
+
+struct named_site {
+	struct pm_site_names names;
+	uint32_t location;
 };
 
 struct merge {
 	struct pm_profile_builder *builder;
-	PM_VECTOR(struct source) sources;
+	struct pm_profile *profile;
+	struct pm_tally **tallies;
+	bool ends_run;
+
 	PM_VECTOR(struct span) spans;
-	struct pm_buffer key;
+	struct pm_tally_counts old, all; /* the profile's, and those with the tallies' added */
+	const struct pm_tally_site **sites;
+	struct pm_distinct distinct_sites;
+	struct named_site *named_sites; /* by class */
+	struct pm_trunk **trunks;
+	struct pm_distinct distinct_trunks, distinct_stacks;
 };
 
-/* The profile's copy of a name. NULL stays NULL. */
-static struct pm_error *keep_name(struct pm_profile *profile, const char *name, const char **ret)
+static void free_merge(struct merge *merge)
 {
-	const struct pm_atom *atom = name ? pm_intern(&profile->names, pm_bytes_of(name)) : NULL;
-
-	PM_TRY_ALLOC(atom || !name);
-	*ret = atom ? atom->text : NULL;
-	return NULL;
-}
-
-/* The same for a name from the symbols layer, which never moves, and may be very long. */
-static struct pm_error *keep_symbol_name(struct pm_profile_builder *builder, const char *name,
-					 const char **ret)
-{
-	union pm_table_value *known = pm_table_add(&builder->names_by_address, (uintptr_t)name);
-
-	PM_TRY_ALLOC(known);
-	*ret = known->pointer;
-	if (!*ret)
-		PM_TRY(keep_name(&builder->profile, name, ret));
-	known->pointer = (void *)*ret;
-	return NULL;
-}
-
-static struct pm_error *add_module(struct pm_profile_builder *builder,
-				   struct pm_profile_module module, uint32_t *index)
-{
-	struct pm_profile *profile = &builder->profile;
-	/* Without its size, so that an id that an old recorder padded is the same. */
-	struct {
-		uint8_t build_id[PM_BUILD_ID_SIZE_LIMIT];
-		uint32_t path;
-	} key = {0};
-
-	PM_TRY(keep_name(profile, module.path, &module.path));
-	PM_TRY(keep_name(profile, module.short_name, &module.short_name));
-	memcpy(key.build_id, module.build_id.bytes, module.build_id.size);
-	key.path = module.build_id.size ? UNSET : pm_profile_name_index(module.path);
-
-	const struct pm_atom *atom = pm_intern(&builder->modules, PM_BYTES_OF_VALUE(key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	PM_TRY_ALLOC(*index < profile->modules.count || pm_vector_push(&profile->modules, module));
-	return NULL;
-}
-
-static struct pm_error *find_module(struct pm_profile_builder *builder,
-				    const struct pm_binary *binary, uint32_t *index)
-{
-	*index = PM_PROFILE_NO_MODULE;
-	if (!binary)
-		return NULL;
-
-	union pm_table_value *known = pm_table_add(&builder->module_by_binary, binary->index);
-	PM_TRY_ALLOC(known);
-	if (!known->number) {
-		struct pm_profile_module module = {binary->path, binary->short_name, binary->kind,
-						   binary->build_id, false};
-		bool ask_file = !module.build_id.size && binary->kind == PM_OBJECT_FILE;
-		const struct pm_elf *elf = ask_file ? pm_binary_elf(binary) : NULL;
-
-		if (elf)
-			module.build_id = elf->build_id;
-		PM_TRY(add_module(builder, module, index));
-		known->number = *index + 1;
-	}
-	*index = known->number - 1;
-	return NULL;
-}
-
-/* `start` tells apart two functions of one name, such as overloads. */
-static struct pm_error *find_function(struct pm_profile_builder *builder,
-				      struct pm_profile_function function, uint64_t start,
-				      uint32_t *index)
-{
-	struct pm_profile *profile = &builder->profile;
-
-	PM_TRY(keep_symbol_name(builder, function.name, &function.name));
-	uint64_t key[] = {function.name ? pm_profile_name_index(function.name) : UNSET,
-			  (uint64_t)function.module << 1 | function.is_inlined, start};
-	const struct pm_atom *atom = pm_intern(&builder->functions, PM_BYTES_OF_VALUE(key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < profile->functions.count)
-		return NULL;
-	PM_TRY(keep_name(profile, function.linkage_name, &function.linkage_name));
-	PM_TRY_ALLOC(pm_vector_push(&profile->functions, function));
-	return NULL;
-}
-
-static struct pm_error *find_symbol(struct pm_profile_builder *builder, const struct pm_site *site,
-				    const struct pm_location *location, uint32_t module,
-				    uint32_t *index)
-{
-	struct pm_profile_function function = {location->name, location->linkage_name, module,
-					       false};
-	bool has_start = location->name && location->binary->kind != PM_OBJECT_JIT;
-
-	return find_function(builder, function, has_start ? site->offset - location->offset : 0,
-			     index);
-}
-
-static struct pm_error *add_frames(struct pm_profile_builder *builder,
-				   const struct pm_source *source, uint32_t symbol,
-				   struct pm_profile_location *location)
-{
-	size_t known = source ? source->count : 0;
-	bool inlines = builder->profile.details & PM_PROFILE_INLINES;
-
-	location->frame_count = inlines && known ? known : 1;
-	location->frames =
-		pm_arena_alloc(&builder->frames, location->frame_count * sizeof(*location->frames));
-	PM_TRY_ALLOC(location->frames);
-	for (size_t i = 0; i < location->frame_count; i++) {
-		struct pm_profile_frame *frame = &location->frames[i];
-
-		*frame = (struct pm_profile_frame){.function = symbol};
-		if (i + 1 < location->frame_count) {
-			struct pm_profile_function inlined = {source->frames[i].function,
-							      source->frames[i].linkage_name,
-							      location->module, true};
-
-			PM_TRY(find_function(builder, inlined, 0, &frame->function));
-		}
-		if (known && builder->profile.details & PM_PROFILE_LINES) {
-			frame->line = source->frames[i].line;
-			PM_TRY(keep_symbol_name(builder, source->frames[i].file, &frame->file));
-		}
-	}
-	return NULL;
-}
-
-static struct pm_error *find_location(struct pm_profile_builder *builder,
-				      const struct pm_tally_site *site, uint32_t *index)
-{
-	struct pm_profile *profile = &builder->profile;
-	struct pm_profile_location location = {
-		.address = site->frame.address,
-		.offset = site->frame.site.offset,
-		.map = site->map,
-		.cpumode = site->frame.cpumode,
-		.is_return = site->frame.site.is_return,
-	};
-	struct pm_site_names names;
-	uint32_t symbol;
-
-	PM_TRY_ALLOC(pm_site_names_find(&site->frame.site, profile->details, &names));
-	PM_TRY(find_module(builder, site->frame.site.binary, &location.module));
-	PM_TRY(find_symbol(builder, &site->frame.site, names.location, location.module, &symbol));
-	struct pm_profile_module *module = &profile->modules.items[location.module];
-	module->is_executable |= site->is_in_executable;
-	if (module->kind == PM_OBJECT_JIT)
-		location.offset = location.address;
-
-	/* One address can be two symbols: in a kernel that was booted twice, or in JIT code. */
-	uint64_t key[] = {location.offset,
-			  (uint64_t)symbol << 8 | location.cpumode << 1 | location.is_return};
-	const struct pm_atom *atom = pm_intern(&builder->locations, PM_BYTES_OF_VALUE(key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < profile->locations.count)
-		return NULL;
-	PM_TRY(add_frames(builder, names.source, symbol, &location));
-	PM_TRY_ALLOC(pm_vector_push(&profile->locations, location));
-	return NULL;
-}
-
-static struct pm_error *find_thread(struct pm_profile_builder *builder,
-				    const struct pm_atom *tallied, uint32_t *index)
-{
-	const struct pm_atom *atom = pm_intern(&builder->threads, pm_atom_bytes(tallied));
-
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < builder->profile.threads.count)
-		return NULL;
-
-	const struct pm_thread_key *key = (const void *)atom->text;
-	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL, NULL};
-	const char *comm = atom->text + sizeof(*key), *label = strchr(comm, '\0') + 1;
-	PM_TRY(keep_name(&builder->profile, comm, &thread.comm));
-	if (label <= atom->text + atom->size)
-		PM_TRY(keep_name(&builder->profile, label, &thread.label));
-	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
-	return NULL;
-}
-
-static struct pm_error *renumber_site(struct merge *merge, struct source *source, uint32_t *site)
-{
-	uint32_t *location = &source->locations[*site];
-
-	if (*location == UNSET)
-		PM_TRY(find_location(merge->builder, &source->tally->sites.items[*site], location));
-	*site = *location;
-	return NULL;
-}
-
-static struct pm_error *find_trunk(struct merge *merge, struct source *source,
-				   const struct pm_atom *tallied, uint32_t *index)
-{
-	struct pm_profile_builder *builder = merge->builder;
-
-	merge->key.size = 0;
-	pm_buffer_bytes(&merge->key, pm_atom_bytes(tallied));
-	PM_TRY(pm_buffer_check(&merge->key));
-
-	struct pm_trunk *trunk = (void *)merge->key.data;
-	uint32_t *thread = &source->threads[trunk->thread];
-	if (*thread == UNSET)
-		PM_TRY(find_thread(builder, source->tally->threads.atoms.items[trunk->thread],
-				   thread));
-	trunk->thread = *thread;
-	trunk->event = builder->profile.weight == PM_WEIGHT_OFF_CPU
-			       ? 0
-			       : builder->events.by_index.items[trunk->event];
-	for (uint32_t i = 0, count = pm_trunk_caller_count(tallied); i < count; i++)
-		PM_TRY(renumber_site(merge, source, &trunk->callers[i]));
-
-	const struct pm_atom *atom = pm_intern(&builder->trunks, pm_buffer_view(&merge->key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	return NULL;
-}
-
-static struct pm_profile_stack new_stack(const struct pm_atom *atom, uint32_t leaf)
-{
-	const struct pm_trunk *trunk = (const void *)atom->text;
-
-	return (struct pm_profile_stack){
-		.event = trunk->event,
-		.thread = trunk->thread,
-		.depth = 1 + pm_trunk_caller_count(atom),
-		.leaf = leaf,
-		.callers = trunk->callers,
-		.trunk = atom->index,
-		.is_cut = trunk->is_cut,
-	};
-}
-
-static struct pm_error *add_stack(struct merge *merge, struct source *source,
-				  struct pm_tally_stack tallied)
-{
-	struct pm_profile_builder *builder = merge->builder;
-	struct pm_profile *profile = &builder->profile;
-	uint32_t *trunk = &source->trunks[tallied.trunk];
-
-	PM_TRY(renumber_site(merge, source, &tallied.leaf));
-	if (*trunk == UNSET)
-		PM_TRY(find_trunk(merge, source, source->tally->trunks.atoms.items[tallied.trunk],
-				  trunk));
-
-	union pm_table_value *known =
-		pm_table_add(&builder->stack_numbers, pm_stack_key(*trunk, tallied.leaf));
-	PM_TRY_ALLOC(known);
-	if (!known->number) {
-		PM_TRY_ALLOC(pm_vector_push(
-			&profile->stacks,
-			new_stack(builder->trunks.atoms.items[*trunk], tallied.leaf)));
-		known->number = profile->stacks.count;
-	}
-	profile->stacks.items[known->number - 1].samples += tallied.samples;
-	profile->stacks.items[known->number - 1].period += tallied.period;
-	return NULL;
-}
-
-/* The vector of sources must have room, since spans point into it. */
-static struct pm_error *add_source(struct merge *merge, const struct pm_tally *tally)
-{
-	size_t sites = tally->sites.count, threads = tally->threads.atoms.count;
-	size_t size = (sites + threads + tally->trunks.atoms.count) * sizeof(uint32_t);
-	uint32_t *numbers = malloc(size);
-
-	PM_TRY_ALLOC(numbers);
-	memset(numbers, 0xff, size);
-	struct source *source = &merge->sources.items[merge->sources.count++];
-	*source = (struct source){tally, numbers, numbers + sites, numbers + sites + threads};
-	pm_vector_each(span, &tally->spans)
-		PM_TRY_ALLOC(pm_vector_push(&merge->spans, (struct span){*span, source}));
-	return NULL;
+	pm_vector_free(&merge->spans);
+	free(merge->sites);
+	pm_distinct_free(&merge->distinct_sites);
+	free(merge->named_sites);
+	free(merge->trunks);
+	pm_distinct_free(&merge->distinct_trunks);
+	pm_distinct_free(&merge->distinct_stacks);
 }
 
 static int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return PM_COMPARE(a->stacks.batch, b->stacks.batch);
+	return PM_COMPARE(a->items.batch, b->items.batch);
 }
 
-static void free_merge(struct merge *merge)
+static struct pm_error *list_spans(struct merge *merge, size_t tally_count)
 {
-	pm_vector_each(source, &merge->sources)
-		free(source->locations);
-	pm_vector_free(&merge->sources);
-	pm_vector_free(&merge->spans);
-	pm_buffer_free(&merge->key);
-}
+	struct pm_profile_builder *builder = merge->builder;
 
-struct pm_error *pm_profile_builder_merge(struct pm_profile_builder *builder,
-					  const struct pm_run *run, struct pm_tally *const *tallies,
-					  size_t count)
-{
-	PM_AUTO(free_merge) struct merge merge = {.builder = builder};
-	uint64_t first_time = UINT64_MAX, last_time = 0;
-	const char *input;
+	for (size_t i = 0; i < tally_count; i++) {
+		struct pm_tally *tally = merge->tallies[i];
 
-	PM_TRY(keep_name(&builder->profile, pm_reader_facts(run->reader)->name, &input));
-	PM_TRY_ALLOC(pm_vector_push(&builder->profile.inputs, input));
-	PM_TRY(pm_event_set_add(&builder->events, run->header));
-	PM_TRY_ALLOC(pm_vector_reserve(&merge.sources, count));
-	for (size_t i = 0; i < count; i++) {
-		if (!tallies[i] || !tallies[i]->stacks.count)
+		if (!tally)
 			continue;
-		PM_TRY(add_source(&merge, tallies[i]));
-		first_time = PM_MIN(first_time, tallies[i]->first_time);
-		last_time = PM_MAX(last_time, tallies[i]->last_time);
+		builder->first_time = PM_MIN(builder->first_time, tally->first_time);
+		builder->last_time = PM_MAX(builder->last_time, tally->last_time);
+		pm_vector_each(span, &tally->spans)
+			PM_TRY_ALLOC(pm_vector_push(&merge->spans,
+						    (struct span){*span, .tally = tally}));
 	}
-	if (last_time > first_time)
-		builder->profile.duration += last_time - first_time;
-
-	/*
-	 * The first batch with a stack is also the first to show it to its worker, so replaying
-	 * what was new, batch by batch, meets the stacks in the recording's order whoever tallied
-	 * them.
-	 */
-	pm_vector_sort(&merge.spans, compare_spans);
-	pm_vector_each(span, &merge.spans) {
-		for (uint32_t i = span->stacks.first; i < span->stacks.end; i++)
-			PM_TRY(add_stack(&merge, span->source,
-					 span->source->tally->stacks.items[i]));
-	}
-	return NULL;
-}
-
-struct pm_error *pm_profile_builder_init(struct pm_profile_builder *builder,
-					 const struct pm_profile_options *options)
-{
-	struct pm_profile_module unknown = {
-		.path = "[unknown]", .short_name = "[unknown]", .kind = PM_OBJECT_ANONYMOUS};
-	uint32_t index;
-
-	builder->profile.weight = options->weight;
-	builder->profile.details = options->details;
-	builder->events.keep_core_types = options->details & PM_PROFILE_CORE_TYPES;
-	return add_module(builder, unknown, &index);
-}
-
-struct pm_error *pm_profile_builder_finish(struct pm_profile_builder *builder)
-{
-	struct pm_profile *profile = &builder->profile;
-
-	if (profile->weight == PM_WEIGHT_OFF_CPU) {
-		struct pm_profile_event waits = {
-			.name = "off-cpu", .is_time = true, .inputs = builder->events.inputs};
-
-		PM_TRY_ALLOC(pm_vector_push(&profile->events, waits));
-	} else {
-		pm_vector_each(event, &builder->events.events)
-			PM_TRY_ALLOC(pm_vector_push(&profile->events, *event));
-	}
-	pm_vector_each(event, &profile->events)
-		PM_TRY(keep_name(profile, event->name, &event->name));
-	pm_vector_each(stack, &profile->stacks) {
-		profile->events.items[stack->event].samples += stack->samples;
-		profile->events.items[stack->event].period += stack->period;
+	pm_vector_sort(&merge->spans, compare_spans);
+	merge->all = merge->old = (struct pm_tally_counts){.trunks = merge->profile->trunks.count,
+							   .stacks = builder->stacks.count};
+	pm_vector_each(span, &merge->spans) {
+		span->shift.sites = merge->all.sites - span->items.start.sites;
+		span->shift.trunks = merge->all.trunks - span->items.start.trunks;
+		span->shift.stacks = merge->all.stacks - span->items.start.stacks;
+		merge->all.sites = span->items.end.sites + span->shift.sites;
+		merge->all.trunks = span->items.end.trunks + span->shift.trunks;
+		merge->all.stacks = span->items.end.stacks + span->shift.stacks;
 	}
 	return NULL;
 }
 
-void pm_profile_builder_free(struct pm_profile_builder *builder)
+struct span_loop {
+	const struct merge *merge;
+	void (*lay_out)(const struct merge *merge, const struct span *span);
+};
+
+static struct pm_error *lay_out_spans(void *context, struct pm_part part)
+{
+	const struct span_loop *loop = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		loop->lay_out(loop->merge, &loop->merge->spans.items[i]);
+	return NULL;
+}
+
+static struct pm_error *for_spans(struct span_loop loop)
+{
+	return pm_parallel_for(loop.merge->profile->pool, loop.merge->spans.count, SPANS_IN_PART,
+			       lay_out_spans, &loop);
+}
+
+static void lay_out_sites(const struct merge *merge, const struct span *span)
+{
+	for (uint32_t i = span->items.start.sites; i < span->items.end.sites; i++) {
+		uint32_t at = i + span->shift.sites;
+
+		span->tally->sites.items[i].position = at;
+		merge->sites[at] = &span->tally->sites.items[i];
+	}
+}
+
+static struct pm_bytes site_key(const void *context, size_t item, struct pm_key_room *room)
+{
+	const struct pm_tally_site *tallied = ((const struct merge *)context)->sites[item];
+	const struct pm_site *site = &tallied->frame.site;
+
+	return PM_KEY(room, (uintptr_t)site->binary, site->offset,
+		      tallied->frame.cpumode << 3 | tallied->is_in_executable << 2 |
+			      site->is_certain << 1 | site->is_return);
+}
+
+static struct pm_error *name_sites(void *context, struct pm_part part)
+{
+	const struct merge *merge = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		PM_TRY_ALLOC(pm_site_names_find(
+			&merge->sites[merge->distinct_sites.firsts[i]]->frame.site,
+			merge->profile->details, &merge->named_sites[i].names));
+	return NULL;
+}
+
+static struct pm_error *merge_sites(struct merge *merge)
+{
+	struct pm_profile *profile = merge->profile;
+	struct pm_distinct *distinct = &merge->distinct_sites;
+
+	PM_TRY_ALLOC(merge->sites = calloc(merge->all.sites + 1, sizeof(*merge->sites)));
+	PM_TRY(for_spans((struct span_loop){merge, lay_out_sites}));
+	PM_TRY(pm_distinct_find(profile->pool, merge->all.sites, site_key, merge, distinct));
+	PM_TRY_ALLOC(merge->named_sites = calloc(distinct->count + 1, sizeof(*merge->named_sites)));
+	PM_TRY(pm_parallel_for(profile->pool, distinct->count, SITES_IN_PART, name_sites, merge));
+	PM_TRY_ALLOC(pm_vector_reserve(&profile->locations, distinct->count));
+	for (size_t i = 0; i < distinct->count; i++)
+		PM_TRY(pm_profile_builder_location(
+			merge->builder, merge->sites[distinct->firsts[i]],
+			merge->named_sites[i].names, &merge->named_sites[i].location));
+	return NULL;
+}
+
+static uint32_t location_of(const struct merge *merge, const struct pm_tally *tally, uint32_t site)
+{
+	return merge->named_sites[merge->distinct_sites.classes[tally->sites.items[site].position]]
+		.location;
+}
+
+/* Each atom's value becomes the profile's index. With labels, threads without one are in no trunk.
+ */
+static struct pm_error *merge_threads(struct merge *merge)
+{
+	pm_vector_each(span, &merge->spans) {
+		for (uint32_t i = span->items.start.threads; i < span->items.end.threads; i++) {
+			struct pm_atom *thread = span->tally->threads.atoms.items[i];
+			uint32_t index = 0;
+
+			if (!span->tally->labeler || pm_thread_key_label(thread))
+				PM_TRY(pm_profile_builder_thread(merge->builder, thread, &index));
+			thread->value.number = index;
+		}
+	}
+	return NULL;
+}
+
+static void settle_event(const struct merge *merge, struct pm_trunk *trunk)
+{
+	if (!merge->ends_run || !(trunk->event & EVENT_OF_RUN))
+		return;
+	trunk->event = merge->profile->weight == PM_WEIGHT_OFF_CPU
+			       ? 0
+			       : merge->builder->events.by_index.items[trunk->event - EVENT_OF_RUN];
+}
+
+static struct pm_error *lay_out_old_trunks(void *context, struct pm_part part)
+{
+	const struct merge *merge = context;
+
+	for (size_t i = part.start; i < part.end; i++) {
+		merge->trunks[i] = merge->profile->trunks.items[i];
+		settle_event(merge, merge->trunks[i]);
+	}
+	return NULL;
+}
+
+/* Each takes the profile's numbers, in place, and its atom's value becomes its position. */
+static void lay_out_trunks(const struct merge *merge, const struct span *span)
+{
+	for (uint32_t i = span->items.start.trunks; i < span->items.end.trunks; i++) {
+		uint32_t at = i + span->shift.trunks;
+		const struct pm_tally *tally = span->tally;
+		struct pm_trunk *trunk = (void *)tally->trunks.atoms.items[i]->text;
+
+		tally->trunks.atoms.items[i]->value.number = at;
+		merge->trunks[at] = trunk;
+		trunk->event |= EVENT_OF_RUN;
+		settle_event(merge, trunk);
+		trunk->thread = tally->threads.atoms.items[trunk->thread]->value.number;
+		for (size_t level = 0; level < trunk->caller_count; level++)
+			trunk->callers[level] = location_of(merge, tally, trunk->callers[level]);
+	}
+}
+
+static struct pm_bytes trunk_key(const void *context, size_t item,
+				 PM_UNUSED struct pm_key_room *room)
+{
+	return pm_trunk_bytes(((const struct merge *)context)->trunks[item]);
+}
+
+static struct pm_error *keep_trunks(void *context, struct pm_part part)
+{
+	const struct merge *merge = context;
+
+	for (size_t i = part.start; i < part.end; i++) {
+		uint32_t first = merge->distinct_trunks.firsts[i];
+		struct pm_trunk *trunk = merge->trunks[first];
+
+		if (first >= merge->old.trunks) {
+			struct pm_bytes bytes = pm_trunk_bytes(trunk);
+
+			PM_TRY_ALLOC(trunk = pm_worker_alloc(&merge->builder->trunk_arenas,
+							     part.worker, bytes.size));
+			memcpy(trunk, bytes.data, bytes.size);
+		}
+		merge->profile->trunks.items[i] = trunk;
+	}
+	return NULL;
+}
+
+static struct pm_error *merge_trunks(struct merge *merge)
+{
+	struct pm_profile *profile = merge->profile;
+	struct pm_distinct *distinct = &merge->distinct_trunks;
+
+	PM_TRY_ALLOC(merge->trunks = calloc(merge->all.trunks + 1, sizeof(*merge->trunks)));
+	PM_TRY(pm_parallel_for(profile->pool, merge->old.trunks, PM_LIGHT_PART, lay_out_old_trunks,
+			       merge));
+	PM_TRY(for_spans((struct span_loop){merge, lay_out_trunks}));
+	PM_TRY(pm_distinct_find(profile->pool, merge->all.trunks, trunk_key, merge, distinct));
+	PM_TRY_ALLOC(pm_vector_reserve(&profile->trunks, distinct->count));
+	profile->trunks.count = distinct->count;
+	return pm_parallel_for(profile->pool, distinct->count, TRUNKS_IN_PART, keep_trunks, merge);
+}
+
+static struct pm_error *renumber_old_stacks(void *context, struct pm_part part)
+{
+	const struct merge *merge = context;
+	struct pm_tally_stack *stacks = merge->builder->stacks.items;
+
+	for (size_t i = part.start; i < part.end; i++)
+		stacks[i].trunk = merge->distinct_trunks.classes[stacks[i].trunk];
+	return NULL;
+}
+
+static void lay_out_stacks(const struct merge *merge, const struct span *span)
+{
+	for (uint32_t i = span->items.start.stacks; i < span->items.end.stacks; i++) {
+		uint32_t at = i + span->shift.stacks;
+		struct pm_tally_stack stack = span->tally->stacks.items[i];
+		const struct pm_atom *trunk = span->tally->trunks.atoms.items[stack.trunk];
+
+		stack.trunk = merge->distinct_trunks.classes[trunk->value.number];
+		stack.leaf = location_of(merge, span->tally, stack.leaf);
+		merge->builder->stacks.items[at] = stack;
+	}
+}
+
+static struct pm_bytes stack_key(const void *context, size_t item, struct pm_key_room *room)
+{
+	const struct pm_tally_stack *stack = (const struct pm_tally_stack *)context + item;
+
+	return PM_KEY(room, pm_pair_key(stack->trunk, stack->leaf));
+}
+
+static struct pm_error *sum_stacks(struct merge *merge)
+{
+	struct pm_tally_stack *stacks = merge->builder->stacks.items;
+	struct pm_distinct *distinct = &merge->distinct_stacks;
+	size_t kept = 0;
+
+	PM_TRY(pm_distinct_find(merge->profile->pool, merge->all.stacks, stack_key, stacks,
+				distinct));
+	for (size_t i = 0; i < merge->all.stacks; i++) {
+		uint32_t class = distinct->classes[i];
+
+		if (class == kept) {
+			stacks[kept++] = stacks[i];
+		} else {
+			stacks[class].samples += stacks[i].samples;
+			stacks[class].period += stacks[i].period;
+		}
+	}
+	merge->builder->stacks.count = kept;
+	return NULL;
+}
+
+static struct pm_error *close_tallies(void *context, struct pm_part part)
+{
+	struct pm_tally **tallies = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		if (tallies[i])
+			pm_tally_close(tallies[i]);
+	return NULL;
+}
+
+static struct pm_error *destroy_tallies(void *context, struct pm_part part)
+{
+	struct pm_tally **tallies = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		pm_tally_destroy(PM_TAKE(tallies[i]));
+	return NULL;
+}
+
+struct pm_error *pm_profile_merge(struct pm_profile_builder *builder, struct pm_tally **tallies,
+				  size_t count, const struct pm_header *header)
 {
 	struct pm_profile *profile = &builder->profile;
+	PM_AUTO(free_merge)
+	struct merge merge = {builder, profile, tallies, .ends_run = header != NULL};
 
-	pm_vector_free(&profile->inputs);
-	pm_vector_free(&profile->events);
-	pm_vector_free(&profile->threads);
-	pm_vector_free(&profile->modules);
-	pm_vector_free(&profile->functions);
-	pm_vector_free(&profile->locations);
-	pm_vector_free(&profile->stacks);
-	pm_interner_free(&profile->names);
-	pm_event_set_free(&builder->events);
-	pm_interner_free(&builder->threads);
-	pm_interner_free(&builder->modules);
-	pm_interner_free(&builder->functions);
-	pm_interner_free(&builder->locations);
-	pm_interner_free(&builder->trunks);
-	pm_table_free(&builder->stack_numbers);
-	pm_table_free(&builder->module_by_binary);
-	pm_table_free(&builder->names_by_address);
-	pm_arena_free(&builder->frames);
+	if (header)
+		PM_TRY(pm_event_set_add(&builder->events, header));
+	PM_TRY(pm_parallel_for(profile->pool, count, TALLIES_IN_PART, close_tallies, tallies));
+	PM_TRY(list_spans(&merge, count));
+	PM_TRY(merge_sites(&merge));
+	PM_TRY(merge_threads(&merge));
+	PM_TRY(merge_trunks(&merge));
+	PM_TRY_ALLOC(pm_vector_reserve(&builder->stacks, merge.all.stacks));
+	PM_TRY(pm_parallel_for(profile->pool, merge.old.stacks, PM_LIGHT_PART, renumber_old_stacks,
+			       &merge));
+	PM_TRY(for_spans((struct span_loop){&merge, lay_out_stacks}));
+	PM_TRY(pm_parallel_for(profile->pool, count, TALLIES_IN_PART, destroy_tallies, tallies));
+	if (header && builder->last_time > builder->first_time)
+		profile->duration += builder->last_time - builder->first_time;
+	return sum_stacks(&merge);
 }

@@ -1,12 +1,11 @@
 #include "sinks/profile/preloader.h"
 
-#include "symbols/locked.h"
+#include "base/locked.h"
 
-struct queue {
+struct load {
 	struct pm_job job;
-	struct pm_preloader *preloader;
-	bool is_posted; /* until the job has found the queue empty */
-	PM_VECTOR(struct pm_site) sites;
+	struct pm_site site;
+	unsigned details;
 };
 
 bool pm_site_names_find(const struct pm_site *site, unsigned details, struct pm_site_names *names)
@@ -19,40 +18,27 @@ bool pm_site_names_find(const struct pm_site *site, unsigned details, struct pm_
 	return names->source;
 }
 
-static bool take_site(struct queue *queue, struct pm_site *site)
-{
-	PM_LOCKED(&queue->preloader->lock);
-
-	queue->is_posted = queue->sites.count;
-	if (queue->is_posted)
-		*site = queue->sites.items[--queue->sites.count];
-	return queue->is_posted;
-}
-
 /* A failure is left for the merge, which makes the same call, to report. */
-static void empty_queue(struct pm_job *job, PM_UNUSED unsigned worker)
+static void run_load(struct pm_job *job, PM_UNUSED unsigned worker)
 {
-	struct queue *queue = PM_CONTAINER_OF(job, struct queue, job);
-	struct pm_site_names names;
+	const struct load *load = PM_CONTAINER_OF(job, struct load, job);
 
-	for (struct pm_site site; take_site(queue, &site);)
-		pm_site_names_find(&site, queue->preloader->details, &names);
+	pm_site_names_find(&load->site, load->details, &(struct pm_site_names){0});
 }
 
 static struct pm_error *add_site(struct pm_preloader *preloader, const struct pm_site *site)
 {
-	union pm_table_value *slot = pm_table_add(&preloader->queues, site->binary->index);
+	union pm_table_value *known = pm_table_add(&preloader->jobs, site->binary->index);
 
-	PM_TRY_ALLOC(slot && (slot->pointer || (slot->pointer = calloc(1, sizeof(struct queue)))));
-	struct queue *queue = slot->pointer;
-	PM_TRY_ALLOC(pm_vector_push(&queue->sites, *site));
-	if (!queue->preloader) {
-		queue->preloader = preloader;
-		queue->job.run = empty_queue;
-	}
-	if (!queue->is_posted)
-		pm_pool_post(preloader->pool, &queue->job);
-	queue->is_posted = true;
+	PM_TRY_ALLOC(known);
+	if (known->pointer)
+		return NULL;
+
+	struct load *load = known->pointer = pm_arena_alloc(&preloader->arena, sizeof(*load));
+
+	PM_TRY_ALLOC(load);
+	*load = (struct load){{.run = run_load}, *site, preloader->details};
+	pm_pool_post(preloader->pool, &load->job);
 	return NULL;
 }
 
@@ -76,14 +62,6 @@ void pm_preloader_init(struct pm_preloader *preloader, struct pm_pool *pool, uns
 
 void pm_preloader_free(struct pm_preloader *preloader)
 {
-	struct pm_table_entry *entry;
-
-	for (size_t position = 0; (entry = pm_table_next(&preloader->queues, &position));) {
-		struct queue *queue = entry->value.pointer;
-
-		if (queue)
-			pm_vector_free(&queue->sites);
-		free(queue);
-	}
-	pm_table_free(&preloader->queues);
+	pm_table_free(&preloader->jobs);
+	pm_arena_free(&preloader->arena);
 }

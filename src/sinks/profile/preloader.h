@@ -1,7 +1,4 @@
-/*
- * Looks sites up in the background while samples are summed, so that the merge finds them ready.
- * A binary has one job at a time: its look-ups share a lock, on which a second would only wait.
- */
+/* Loads each binary in the background once a sample is in it, so that the merge finds it ready. */
 #pragma once
 
 #include <pthread.h>
@@ -12,7 +9,8 @@ struct pm_preloader {
 	struct pm_pool *pool;
 	unsigned details;
 	pthread_mutex_t lock;
-	struct pm_table queues; /* by the index of the binary */
+	struct pm_table jobs; /* by the index of the binary */
+	struct pm_arena arena;
 };
 
 void pm_preloader_init(struct pm_preloader *preloader, struct pm_pool *pool, unsigned details);

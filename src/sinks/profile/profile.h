@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/distinct.h"
 #include "base/intern.h"
 #include "pipeline/pipeline.h"
 
@@ -104,6 +105,24 @@ struct pm_profile_location {
 	struct pm_profile_frame *frames;
 };
 
+/*
+ * All of a stack but its leaf. Samples fall on many instructions of a function that has few
+ * callers, so trunks are far fewer than stacks. Equal trunks have equal bytes.
+ */
+struct pm_trunk {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t is_cut;
+	uint32_t caller_count;
+	uint32_t callers[]; /* innermost first */
+};
+
+static inline struct pm_bytes pm_trunk_bytes(const struct pm_trunk *trunk)
+{
+	return (struct pm_bytes){(const uint8_t *)trunk,
+				 sizeof(*trunk) + trunk->caller_count * sizeof(trunk->callers[0])};
+}
+
 struct pm_profile_stack {
 	uint64_t samples, period;
 	uint32_t event;
@@ -111,7 +130,7 @@ struct pm_profile_stack {
 	uint32_t depth;		 /* the leaf and its callers; see pm_profile_stack_at() */
 	uint32_t leaf;		 /* the location of the sampled instruction */
 	const uint32_t *callers; /* innermost first */
-	uint32_t trunk;		 /* the same for the stacks that differ only in their leaf */
+	uint32_t trunk;		 /* of which the other fields are copies */
 	bool is_cut;		 /* its outer frames are missing */
 };
 
@@ -129,10 +148,12 @@ struct pm_profile {
 	PM_VECTOR(struct pm_profile_module) modules;
 	PM_VECTOR(struct pm_profile_function) functions;
 	PM_VECTOR(struct pm_profile_location) locations;
+	PM_VECTOR(struct pm_trunk *) trunks;
 	PM_VECTOR(struct pm_profile_stack) stacks;
 	uint64_t duration; /* from the first sample to the last, in ns, summed over the inputs */
 	/* Equal names are equal pointers, and pm_profile_name_index() numbers them. */
 	struct pm_interner names;
+	struct pm_pool *pool; /* for whatever is made from the profile */
 };
 
 /*
@@ -141,6 +162,15 @@ struct pm_profile {
  */
 struct pm_error *pm_profile_plan(struct pm_plan *plan, const struct pm_profile_options *options,
 				 const struct pm_profile **ret);
+
+/*
+ * Finds the stacks that are equal once each thread and location stands for its class, which is any
+ * number. `stacks` is as for pm_distinct_find().
+ */
+struct pm_error *pm_profile_classify_stacks(const struct pm_profile *profile,
+					    const uint32_t *thread_classes,
+					    const uint32_t *location_classes,
+					    struct pm_distinct *stacks);
 
 /* What a stack or an event weighs, as in pm_profile_weigh(profile, stack). */
 #define pm_profile_weigh(profile, sums) \

@@ -7,6 +7,9 @@
 #define GROUP_SIZE 32
 #define CACHE_LINE 64
 
+/* What an item takes in a table, which is from a quarter to half full. */
+#define INDEX_SIZE (3 * sizeof(struct pm_table_entry))
+
 struct pending {
 	uint64_t period;
 	uint32_t leaf;
@@ -16,9 +19,9 @@ struct pending {
 };
 
 struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32_t input,
-				 struct pm_symbolizer *symbolizer, struct pm_tally **ret)
+				 struct pm_resolver *resolver, struct pm_tally **ret)
 {
-	PM_AUTO(pm_tally_destroyp) struct pm_tally *tally = calloc(1, sizeof(*tally));
+	struct pm_tally *tally = calloc(1, sizeof(*tally));
 
 	PM_TRY_ALLOC(tally);
 	tally->details = options->details;
@@ -26,23 +29,17 @@ struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32
 	tally->input = options->details & PM_PROFILE_INPUTS ? input : -1;
 	tally->first_time = UINT64_MAX;
 	tally->labeler = options->labeler;
-	PM_TRY(pm_resolver_create(symbolizer, &tally->resolver));
-	*ret = PM_TAKE(tally);
+	tally->resolver = resolver;
+	*ret = tally;
 	return NULL;
 }
 
-void pm_tally_destroy(struct pm_tally *tally)
+void pm_tally_close(struct pm_tally *tally)
 {
 	struct pm_table_entry *entry;
 
-	if (!tally)
-		return;
-	pm_resolver_destroy(tally->resolver);
-	pm_vector_free(&tally->sites);
-	pm_vector_free(&tally->stacks);
-	pm_vector_free(&tally->spans);
-	pm_interner_free(&tally->threads);
-	pm_interner_free(&tally->trunks);
+	pm_table_free(&tally->threads.by_hash);
+	pm_table_free(&tally->trunks.by_hash);
 	pm_table_free(&tally->stack_numbers);
 	for (size_t position = 0; (entry = pm_table_next(&tally->site_groups, &position));) {
 		if (entry->value.pointer)
@@ -52,6 +49,18 @@ void pm_tally_destroy(struct pm_tally *tally)
 	pm_table_free(&tally->site_groups);
 	pm_buffer_free(&tally->thread_key);
 	pm_buffer_free(&tally->trunk_keys);
+}
+
+void pm_tally_destroy(struct pm_tally *tally)
+{
+	if (!tally)
+		return;
+	pm_tally_close(tally);
+	pm_vector_free(&tally->sites);
+	pm_vector_free(&tally->stacks);
+	pm_vector_free(&tally->spans);
+	pm_interner_free(&tally->threads);
+	pm_interner_free(&tally->trunks);
 	free(tally);
 }
 
@@ -218,6 +227,7 @@ static struct pm_error *read_sample(struct pm_tally *tally, const struct pm_reco
 	tally->trunk_keys.size += pending->trunk_size;
 	trunk->event = sample.event->index;
 	trunk->is_cut = callers.is_cut;
+	trunk->caller_count = callers.count;
 	for (size_t i = 0; i < callers.count; i++)
 		PM_TRY_ALLOC(find_site(tally, &callers.frames[i], context, &trunk->callers[i]));
 	tally->first_time = PM_MIN(tally->first_time, record->time);
@@ -255,7 +265,7 @@ static struct pm_error *find_trunks(struct pm_tally *tally, struct pending *grou
 		if (!sample->trunk || !pm_bytes_equal(pm_atom_bytes(sample->trunk), key))
 			PM_TRY_ALLOC(sample->trunk = pm_intern(&tally->trunks, key));
 		prefetch_entry(&tally->stack_numbers,
-			       pm_stack_key(sample->trunk->index, sample->leaf));
+			       pm_pair_key(sample->trunk->index, sample->leaf));
 	}
 	tally->trunk_keys.size = 0;
 	return NULL;
@@ -266,7 +276,7 @@ static struct pm_error *add_group(struct pm_tally *tally, struct pending *group,
 	PM_TRY(find_trunks(tally, group, count));
 	for (const struct pending *sample = group; sample < group + count; sample++) {
 		struct pm_tally_stack stack = {.trunk = sample->trunk->index, .leaf = sample->leaf};
-		uint64_t key = pm_stack_key(stack.trunk, stack.leaf);
+		uint64_t key = pm_pair_key(stack.trunk, stack.leaf);
 		union pm_table_value *known = pm_table_find(&tally->stack_numbers, key);
 
 		if (!known) {
@@ -280,10 +290,39 @@ static struct pm_error *add_group(struct pm_tally *tally, struct pending *group,
 	return NULL;
 }
 
+static struct pm_tally_counts counts_of(const struct pm_tally *tally)
+{
+	return (struct pm_tally_counts){tally->sites.count, tally->threads.atoms.count,
+					tally->trunks.atoms.count, tally->stacks.count};
+}
+
+static size_t size_of_atoms(const struct pm_interner *interner, size_t start)
+{
+	size_t size = 0;
+
+	for (size_t i = start; i < interner->atoms.count; i++)
+		size += INDEX_SIZE + sizeof(struct pm_atom) + interner->atoms.items[i]->size;
+	return size;
+}
+
+static struct pm_error *end_span(struct pm_tally *tally, struct pm_tally_span span)
+{
+	span.end = counts_of(tally);
+	tally->size +=
+		(span.end.sites - span.start.sites) * (INDEX_SIZE + sizeof(*tally->sites.items)) +
+		(span.end.stacks - span.start.stacks) *
+			(INDEX_SIZE + sizeof(*tally->stacks.items)) +
+		size_of_atoms(&tally->threads, span.start.threads) +
+		size_of_atoms(&tally->trunks, span.start.trunks);
+	/* Whatever is new makes a new stack. */
+	PM_TRY_ALLOC(span.start.stacks == span.end.stacks || pm_vector_push(&tally->spans, span));
+	return NULL;
+}
+
 struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
 				    uint64_t number)
 {
-	struct pm_tally_span span = {.batch = number, .first = tally->stacks.count};
+	struct pm_tally_span span = {.batch = number, .start = counts_of(tally)};
 	struct pending group[GROUP_SIZE];
 
 	for (size_t i = 0; i < batch->records.count;) {
@@ -296,7 +335,5 @@ struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batc
 		}
 		PM_TRY(add_group(tally, group, count));
 	}
-	span.end = tally->stacks.count;
-	PM_TRY_ALLOC(span.first == span.end || pm_vector_push(&tally->spans, span));
-	return NULL;
+	return end_span(tally, span);
 }

@@ -1,4 +1,4 @@
-/* One worker's sums for one run, in its own numbering. merge.h turns them into a profile. */
+/* One worker's sums for some batches, in its own numbering. merge.h turns them into a profile. */
 #pragma once
 
 #include "sinks/profile/profile.h"
@@ -9,6 +9,7 @@ struct pm_tally_site {
 	struct pm_frame frame; /* without its map, which went with the batch */
 	struct pm_map map;
 	bool is_in_executable;
+	uint32_t position; /* the merge's */
 };
 
 /* The bytes of an atom in `threads`. The name follows, and perhaps a NUL and a label. */
@@ -16,32 +17,28 @@ struct pm_thread_key {
 	int32_t pid, tid, cpu, input;
 };
 
-/*
- * The bytes of an atom in `trunks`: all of a stack but its leaf. Samples fall on many instructions
- * of a function that has few callers, so trunks are far fewer than stacks.
- */
-struct pm_trunk {
-	uint32_t event;
-	uint32_t thread;
-	uint32_t is_cut;
-	uint32_t callers[];
-};
+/* NULL if it has none. */
+static inline const char *pm_thread_key_label(const struct pm_atom *thread)
+{
+	const char *end_of_name = strchr(thread->text + sizeof(struct pm_thread_key), '\0');
+
+	return end_of_name < thread->text + thread->size ? end_of_name + 1 : NULL;
+}
 
 struct pm_tally_stack {
 	uint32_t trunk, leaf;
 	uint64_t samples, period;
 };
 
-/* The key of a stack in a table. */
-static inline uint64_t pm_stack_key(uint32_t trunk, uint32_t leaf)
-{
-	return (uint64_t)trunk << 32 | leaf;
-}
+/* A number for each of a tally's lists. */
+struct pm_tally_counts {
+	uint32_t sites, threads, trunks, stacks;
+};
 
-/* The stacks that a batch was the first to show this worker. */
+/* What a batch was the first to show this tally. */
 struct pm_tally_span {
 	uint64_t batch; /* its place in the run */
-	uint32_t first, end;
+	struct pm_tally_counts start, end;
 };
 
 #define PM_SITE_CACHE_ENTRIES 8192
@@ -50,10 +47,11 @@ struct pm_tally_span {
 struct pm_tally {
 	PM_VECTOR(struct pm_tally_site) sites;
 	struct pm_interner threads;
-	struct pm_interner trunks;
+	struct pm_interner trunks; /* each a struct pm_trunk */
 	PM_VECTOR(struct pm_tally_stack) stacks;
 	PM_VECTOR(struct pm_tally_span) spans;
 	uint64_t first_time, last_time;
+	size_t size; /* roughly, in bytes */
 
 	unsigned details;
 	unsigned max_stack;
@@ -76,16 +74,14 @@ struct pm_tally {
 	} thread_cache[PM_THREAD_CACHE_ENTRIES];
 };
 
+/* It borrows the resolver. */
 struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32_t input,
-				 struct pm_symbolizer *symbolizer, struct pm_tally **ret);
+				 struct pm_resolver *resolver, struct pm_tally **ret);
 void pm_tally_destroy(struct pm_tally *tally);
-PM_DEFINE_AUTO(pm_tally, pm_tally_destroy)
 
 /* `number` is the batch's place in the run, and must rise from call to call. */
 struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
 				    uint64_t number);
 
-static inline uint32_t pm_trunk_caller_count(const struct pm_atom *trunk)
-{
-	return (trunk->size - sizeof(struct pm_trunk)) / sizeof(uint32_t);
-}
+/* Frees what only adding needs. */
+void pm_tally_close(struct pm_tally *tally);

@@ -15,7 +15,7 @@ static const struct pm_graph_options *options_of(const struct pm_graph_printer *
 
 static uint32_t next_place(const struct pm_graph_printer *printer, const struct pm_path *path)
 {
-	return printer->rows->frames.items[path->next];
+	return printer->rows->frames[path->next];
 }
 
 static void add_path(const struct pm_graph_printer *printer, branch *sum,
@@ -59,16 +59,17 @@ static struct pm_error *count_branches(struct pm_graph_printer *printer, const b
 		}
 
 		uint32_t place = next_place(printer, path);
-		uint32_t *number = &printer->branch_by_place[place];
+		union pm_table_value *known = pm_table_find(&printer->branch_by_place, place);
 
-		if (!*number) {
+		if (!known) {
 			branch fresh = {.place = &printer->rows->view->places.items[place],
 					.depth = node->depth};
 
-			PM_TRY_ALLOC(pm_vector_push(&printer->branches, fresh));
-			*number = printer->branches.count;
+			known = pm_table_add(&printer->branch_by_place, place);
+			PM_TRY_ALLOC(known && pm_vector_push(&printer->branches, fresh));
+			known->number = printer->branches.count - 1;
 		}
-		add_path(printer, &printer->branches.items[*number - 1], path);
+		add_path(printer, &printer->branches.items[known->number], path);
 	}
 	return NULL;
 }
@@ -86,15 +87,26 @@ static struct pm_error *move_paths(struct pm_graph_printer *printer, const branc
 		branches[i].paths = end += branches[i].path_count;
 	for (size_t i = 0; i < node->path_count; i++) {
 		const struct pm_path *path = &printer->moved_paths.items[i];
-		branch *owner =
-			path->next == path->end
-				? ended
-				: &branches[printer->branch_by_place[next_place(printer, path)] -
-					    1];
+		branch *owner = path->next == path->end
+					? ended
+					: &branches[pm_table_find(&printer->branch_by_place,
+								  next_place(printer, path))
+							    ->number];
 
 		*--owner->paths = *path;
 	}
 	return NULL;
+}
+
+static double least_of(const struct pm_graph_printer *printer, uint64_t whole)
+{
+	return (double)whole * (options_of(printer)->least_percent / 100);
+}
+
+/* As in perf, the absolute threshold is rounded down, unlike the fractal one. */
+static bool reaches(uint64_t weight, double least)
+{
+	return (double)weight + 1 > least;
 }
 
 /* Pushes the branches of a node that reach the threshold, heaviest first. */
@@ -108,15 +120,15 @@ static struct pm_error *split(struct pm_graph_printer *printer, const branch *no
 	PM_TRY(move_paths(printer, node, first, ended));
 
 	bool is_fractal = options->style == PM_GRAPH_FRACTAL;
-	double least = (double)(is_fractal ? node->weight - ended->weight : printer->total) *
-		       (options->least_percent / 100);
+	double least =
+		least_of(printer, is_fractal ? node->weight - ended->weight : printer->total);
 	branch *branches = printer->branches.items;
 
 	for (size_t i = first; i < printer->branches.count; i++) {
-		printer->branch_by_place[branches[i].place - printer->rows->view->places.items] = 0;
-		/* As in perf, the absolute threshold is rounded down and the relative one up. */
+		pm_table_remove(&printer->branch_by_place,
+				branches[i].place - printer->rows->view->places.items);
 		if (is_fractal ? (double)branches[i].weight >= least
-			       : (double)branches[i].weight + 1 > least)
+			       : reaches(branches[i].weight, least))
 			branches[kept++] = branches[i];
 	}
 	printer->branches.count = kept;
@@ -129,7 +141,7 @@ static struct pm_error *split(struct pm_graph_printer *printer, const branch *no
 static const uint32_t *pass_shared_frames(const struct pm_graph_printer *printer, branch *node,
 					  size_t *count)
 {
-	const uint32_t *frames = printer->rows->frames.items;
+	const uint32_t *frames = printer->rows->frames;
 	const uint32_t *shared = frames + node->paths->next;
 	size_t length = node->paths->end - node->paths->next;
 
@@ -150,7 +162,7 @@ static const uint32_t *pass_shared_frames(const struct pm_graph_printer *printer
 static void put_frame(struct pm_graph_printer *printer, uint32_t index)
 {
 	const struct pm_place_in_code *place = &printer->rows->view->places.items[index];
-	struct pm_buffer *out = printer->text;
+	struct pm_buffer *out = printer->part->text;
 
 	if (!place->function->name) {
 		pm_buffer_text(out, place->shown_address ? "0x" : "");
@@ -171,22 +183,22 @@ static void put_value(struct pm_graph_printer *printer, const branch *node, uint
 	enum pm_graph_value value = options_of(printer)->value;
 
 	if (value == PM_GRAPH_PERCENT)
-		pm_buffer_printf(printer->text, "%.2f%%", pm_percent(node->weight, whole));
+		pm_put_percent(pm_percent(node->weight, whole), 0, printer->part->text);
 	else
-		pm_buffer_decimal(printer->text,
+		pm_buffer_decimal(printer->part->text,
 				  value == PM_GRAPH_PERIOD ? node->weight : node->samples, 0, ' ');
 }
 
 static void put_margin(struct pm_graph_printer *printer, const char *then)
 {
-	pm_buffer_text(printer->text, pm_buffer_string(&printer->margin));
-	pm_buffer_text(printer->text, then);
+	pm_buffer_text(printer->part->text, pm_buffer_string(&printer->margin));
+	pm_buffer_text(printer->part->text, then);
 }
 
 static struct pm_error *end_line(struct pm_graph_printer *printer)
 {
-	pm_buffer_char(printer->text, '\n');
-	return pm_listing_flush_if_full(printer->listing);
+	pm_buffer_char(printer->part->text, '\n');
+	return pm_text_part_spill(printer->part);
 }
 
 static void put_branch_start(struct pm_graph_printer *printer, const branch *node, uint64_t whole,
@@ -194,7 +206,7 @@ static void put_branch_start(struct pm_graph_printer *printer, const branch *nod
 {
 	put_margin(printer, is_last ? " --" : "|--");
 	put_value(printer, node, whole);
-	pm_buffer_text(printer->text, "--");
+	pm_buffer_text(printer->part->text, "--");
 }
 
 static struct pm_error *put_branches(struct pm_graph_printer *printer, size_t first,
@@ -257,7 +269,7 @@ static struct pm_error *put_branches(struct pm_graph_printer *printer, size_t fi
 	if (!is_fractal || !left.weight || left.weight == whole->weight)
 		return NULL;
 	put_branch_start(printer, &left, whole->weight, true);
-	pm_buffer_text(printer->text, "[...]");
+	pm_buffer_text(printer->part->text, "[...]");
 	return end_line(printer);
 }
 
@@ -314,13 +326,13 @@ static struct pm_error *put_tree(struct pm_graph_printer *printer, const branch 
 /* Lists the distinct whole paths that reach the threshold. */
 static struct pm_error *find_leaves(struct pm_graph_printer *printer, const branch *root)
 {
-	double least = (double)printer->total * (options_of(printer)->least_percent / 100);
+	double least = least_of(printer, printer->total);
 	branch node = *root, ended;
 	size_t count;
 
 	for (printer->leaves.count = 0;; pass_shared_frames(printer, &node, &count)) {
 		PM_TRY(split(printer, &node, &ended));
-		if (ended.path_count && (double)ended.weight + 1 > least)
+		if (ended.path_count && reaches(ended.weight, least))
 			PM_TRY_ALLOC(pm_vector_push(&printer->leaves, ended));
 		if (!printer->branches.count)
 			break;
@@ -339,19 +351,27 @@ static struct pm_error *put_leaves(struct pm_graph_printer *printer, const branc
 	if (options->branch_limit)
 		printer->leaves.count = PM_MIN(printer->leaves.count, options->branch_limit);
 	pm_vector_each(leaf, &printer->leaves) {
-		const uint32_t *frames =
-			printer->rows->frames.items + leaf->paths->end - leaf->depth;
+		const uint32_t *frames = printer->rows->frames + leaf->paths->end - leaf->depth;
 
-		pm_buffer_text(printer->text, is_flat ? " " INDENT : "");
+		pm_buffer_text(printer->part->text, is_flat ? " " INDENT : "");
 		put_value(printer, leaf, printer->total);
 		for (size_t i = 0; i < leaf->depth; i++) {
-			pm_buffer_text(printer->text, is_flat ? "\n    " MARGIN : i ? ";" : " ");
+			pm_buffer_text(printer->part->text, is_flat ? "\n    " MARGIN
+							    : i	    ? ";"
+								    : " ");
 			put_frame(printer, frames[i]);
 		}
-		pm_buffer_text(printer->text, is_flat ? "\n" : "");
+		pm_buffer_text(printer->part->text, is_flat ? "\n" : "");
 		PM_TRY(end_line(printer));
 	}
 	return NULL;
+}
+
+/* Most rows are, and then so is each of their branches. */
+static bool is_below_threshold(const struct pm_graph_printer *printer, const branch *root)
+{
+	return options_of(printer)->style != PM_GRAPH_FRACTAL &&
+	       !reaches(root->weight, least_of(printer, printer->rows->members->weight));
 }
 
 struct pm_error *pm_graph_print(struct pm_graph_printer *printer, const struct pm_row *row)
@@ -362,11 +382,8 @@ struct pm_error *pm_graph_print(struct pm_graph_printer *printer, const struct p
 		       .weight = pm_row_sums(rows, row)->with_children};
 	enum pm_graph_style style = options_of(printer)->style;
 
-	if (!row->path_count)
+	if (!row->path_count || is_below_threshold(printer, &root))
 		return NULL;
-	if (!printer->branch_by_place)
-		PM_TRY_ALLOC(printer->branch_by_place =
-				     calloc(rows->view->places.count, sizeof(uint32_t)));
 	for (size_t i = 0; i < root.path_count; i++)
 		root.samples += rows->members->stacks.items[root.paths[i].stack].samples;
 	printer->row = row;
@@ -377,7 +394,7 @@ struct pm_error *pm_graph_print(struct pm_graph_printer *printer, const struct p
 
 void pm_graph_printer_free(struct pm_graph_printer *printer)
 {
-	free(printer->branch_by_place);
+	pm_table_free(&printer->branch_by_place);
 	pm_vector_free(&printer->branches);
 	pm_vector_free(&printer->moved_paths);
 	pm_vector_free(&printer->leaves);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sinks/inspect/listing.h"
+#include "base/parallel_text.h"
 #include "sinks/report/rows.h"
 
 /* Paths that have been the same so far. */
@@ -16,15 +16,14 @@ struct pm_branch_of_graph {
 	const struct pm_place_in_code *place; /* where it parts from its siblings */
 };
 
-/* Set the first three, and leave the rest as zeros. */
+/* Set the first two, and leave the rest as zeros. */
 struct pm_graph_printer {
 	struct pm_rows *rows; /* printing uses up a row's paths */
-	struct pm_listing *listing;
-	struct pm_buffer *text; /* the listing's */
+	struct pm_text_part *part;
 
 	const struct pm_row *row;
-	uint64_t total;		   /* the weight that the threshold is a share of */
-	uint32_t *branch_by_place; /* while paths are split: an index in `branches` plus one */
+	uint64_t total;			 /* the weight that the threshold is a share of */
+	struct pm_table branch_by_place; /* while paths are split: an index in `branches` */
 	/* A stack with the branches of each node on the way down. */
 	PM_VECTOR(struct pm_branch_of_graph) branches;
 	PM_VECTOR(struct pm_path) moved_paths;

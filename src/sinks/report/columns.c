@@ -165,6 +165,24 @@ void pm_put_source_line(const struct pm_profile_frame *frame, struct pm_buffer *
 	pm_buffer_decimal(out, frame->line, 0, ' ');
 }
 
+void pm_put_percent(double percent, unsigned width, struct pm_buffer *out)
+{
+	const unsigned after_whole = strlen(".00%");
+	unsigned whole_width = PM_MAX(width, after_whole) - after_whole;
+	double raised = 100 * PM_MIN(percent, 1000) + 0.5;
+	uint32_t hundredths = (uint32_t)raised;
+
+	/* printf() is slow, but knows on which side of a tie the exact value is. */
+	if (percent >= 1000 || raised - hundredths < 1e-6 || raised - hundredths > 1 - 1e-6) {
+		pm_buffer_printf(out, "%*.2f%%", whole_width + after_whole - 1, percent);
+		return;
+	}
+	pm_buffer_decimal(out, hundredths / 100, whole_width, ' ');
+	pm_buffer_char(out, '.');
+	pm_buffer_decimal(out, hundredths % 100, 2, '0');
+	pm_buffer_char(out, '%');
+}
+
 static size_t put_srcline(struct pm_subject subject, struct pm_buffer *out)
 {
 	size_t start = out->size;

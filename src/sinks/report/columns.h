@@ -38,3 +38,6 @@ extern const struct pm_column {
 
 /* "main.c:12", or "??:0". */
 void pm_put_source_line(const struct pm_profile_frame *frame, struct pm_buffer *out);
+
+/* With two decimals and "%", right-aligned in `width` columns. */
+void pm_put_percent(double percent, unsigned width, struct pm_buffer *out);

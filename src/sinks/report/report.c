@@ -111,6 +111,7 @@ static struct pm_error *put_table(struct report *report, size_t first, size_t co
 						  STACK_FIELDS)
 				   : any_event_has(report->header, STACK_FIELDS));
 	PM_TRY(pm_rows_build(&rows));
+	PM_TRY(pm_rows_sort(&rows));
 	if (!options->quiet)
 		put_title(report, &rows, group);
 	PM_TRY(pm_table_print(&rows, &report->listing));

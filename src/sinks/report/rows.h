@@ -17,8 +17,7 @@ struct pm_path {
 struct pm_row {
 	uint32_t index; /* in order of first appearance */
 	uint32_t thread, place;
-	const struct pm_report_stack *last_stack; /* so that a recursive call counts once */
-	uint32_t depth;				  /* of the longest path */
+	uint32_t depth; /* of the longest path */
 	uint32_t first_path, path_count;
 };
 
@@ -29,19 +28,21 @@ struct pm_rows {
 	size_t member_count;
 	bool has_graphs;
 
-	PM_VECTOR(struct pm_row) list;	/* in the order to print */
-	PM_VECTOR(struct pm_sums) sums; /* by row index, and then by member */
-	PM_VECTOR(uint32_t) frames;	/* graph places, stack after stack */
+	PM_VECTOR(struct pm_row) list;
+	struct pm_sums *sums; /* by row index, and then by member */
+	uint32_t *frames;     /* graph places, stack after stack */
 	struct pm_path *paths;
 };
 
 struct pm_error *pm_rows_build(struct pm_rows *rows);
+/* Puts the list in the order to print. */
+struct pm_error *pm_rows_sort(struct pm_rows *rows);
 void pm_rows_free(struct pm_rows *rows);
 
 static inline const struct pm_sums *pm_row_sums(const struct pm_rows *rows,
 						const struct pm_row *row)
 {
-	return &rows->sums.items[row->index * rows->member_count];
+	return &rows->sums[row->index * rows->member_count];
 }
 
 static inline struct pm_subject pm_row_subject(const struct pm_rows *rows, const struct pm_row *row)

@@ -1,115 +1,105 @@
 #include "sinks/report/stacks.h"
 
+/* A class of threads or of locations is selected as a whole. */
 struct summer {
 	const struct pm_view *view;
-	uint32_t *location_classes;
-	PM_VECTOR(uint32_t) trunk_classes; /* by trunk: the class plus one, or 0 until it is met */
-	struct pm_interner trunks;
-	struct pm_table stacks; /* from the classes of trunk and leaf to an index plus one */
-	PM_VECTOR(uint32_t) key;
+	uint32_t *thread_classes;
+	struct place_classes {
+		uint32_t in_table, in_graph;
+		uint32_t is_selected;
+	} * places;
+	struct pm_distinct locations, stacks;
+	struct pm_report_stack *sums; /* by class */
 };
 
 static void free_summer(struct summer *summer)
 {
-	free(summer->location_classes);
-	pm_vector_free(&summer->trunk_classes);
-	pm_interner_free(&summer->trunks);
-	pm_table_free(&summer->stacks);
-	pm_vector_free(&summer->key);
+	free(summer->thread_classes);
+	free(summer->places);
+	pm_distinct_free(&summer->locations);
+	pm_distinct_free(&summer->stacks);
+	free(summer->sums);
 }
 
-/* Numbers the words in summer->key, and takes them away. */
-static struct pm_error *number_key(struct summer *summer, struct pm_interner *keys, uint32_t *ret)
+static struct pm_error *describe_places(void *context, struct pm_part locations)
 {
-	struct pm_bytes bytes = {(const uint8_t *)summer->key.items,
-				 summer->key.count * sizeof(*summer->key.items)};
-	const struct pm_atom *atom = pm_intern(keys, bytes);
-
-	PM_TRY_ALLOC(atom);
-	summer->key.count = 0;
-	*ret = atom->index;
-	return NULL;
-}
-
-static struct pm_error *classify_locations(struct summer *summer)
-{
-	PM_AUTO(pm_interner_free) struct pm_interner classes = {0};
+	const struct summer *summer = context;
 	const struct pm_view *view = summer->view;
-	size_t count = view->profile->locations.count;
 
-	PM_TRY_ALLOC(summer->location_classes = calloc(count + 1, sizeof(uint32_t)));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = locations.start; i < locations.end; i++) {
+		bool is_selected = pm_view_selects_leaf(view, i);
+
 		for (uint32_t place = view->first_place[i]; place < view->first_place[i + 1];
 		     place++)
-			PM_TRY_ALLOC(pm_vector_push(&summer->key, view->place_classes[place]) &&
-				     pm_vector_push(&summer->key, view->graph_places[place]));
-		PM_TRY(number_key(summer, &classes, &summer->location_classes[i]));
+			summer->places[place] = (struct place_classes){
+				view->place_classes[place], view->graph_places[place], is_selected};
 	}
 	return NULL;
 }
 
-static struct pm_error *classify_trunk(struct summer *summer, const struct pm_profile_stack *stack,
-				       uint32_t *ret)
+static struct pm_bytes location_key(const void *context, size_t item,
+				    PM_UNUSED struct pm_key_room *room)
 {
-	while (summer->trunk_classes.count <= stack->trunk)
-		PM_TRY_ALLOC(pm_vector_push(&summer->trunk_classes, 0));
+	const struct summer *summer = context;
+	const uint32_t *first = &summer->view->first_place[item];
 
-	uint32_t *known = &summer->trunk_classes.items[stack->trunk];
-
-	if (!*known) {
-		PM_TRY_ALLOC(
-			pm_vector_push(&summer->key, stack->event) &&
-			pm_vector_push(&summer->key, summer->view->thread_classes[stack->thread]));
-		for (size_t i = 0; i + 1 < stack->depth; i++)
-			PM_TRY_ALLOC(pm_vector_push(&summer->key,
-						    summer->location_classes[stack->callers[i]]));
-		PM_TRY(number_key(summer, &summer->trunks, known));
-		++*known;
-	}
-	*ret = *known;
-	return NULL;
+	return (struct pm_bytes){(const uint8_t *)&summer->places[first[0]],
+				 (first[1] - first[0]) * sizeof(*summer->places)};
 }
 
-static struct pm_error *add_stack(struct summer *summer, const struct pm_profile_stack *stack,
-				  struct pm_event_stacks *event)
+static struct pm_error *classify_stacks(struct summer *summer)
 {
-	uint32_t trunk;
+	const struct pm_view *view = summer->view;
+	const struct pm_profile *profile = view->profile;
+	size_t locations = profile->locations.count;
 
-	PM_TRY(classify_trunk(summer, stack, &trunk));
+	summer->thread_classes = calloc(profile->threads.count, sizeof(uint32_t));
+	summer->places = calloc(view->places.count, sizeof(*summer->places));
+	PM_TRY_ALLOC(summer->thread_classes && summer->places);
+	for (size_t i = 0; i < profile->threads.count; i++)
+		summer->thread_classes[i] =
+			view->thread_classes[i] << 1 | pm_view_selects_thread(view, i);
+	PM_TRY(pm_parallel_for(profile->pool, locations, PM_LIGHT_PART, describe_places, summer));
+	PM_TRY(pm_distinct_find(profile->pool, locations, location_key, summer,
+				&summer->locations));
+	return pm_profile_classify_stacks(profile, summer->thread_classes,
+					  summer->locations.classes, &summer->stacks);
+}
 
-	union pm_table_value *known = pm_table_add(
-		&summer->stacks, (uint64_t)trunk << 32 | summer->location_classes[stack->leaf]);
+static struct pm_error *add_sum(const struct summer *summer, struct pm_report_stack sum,
+				struct pm_event_stacks *events)
+{
+	const struct pm_view *view = summer->view;
+	const struct pm_profile_stack *stack = sum.example;
+	struct pm_event_stacks *event = &events[stack->event];
+	bool is_selected = summer->thread_classes[stack->thread] & 1 &&
+			   summer->places[view->first_place[stack->leaf]].is_selected;
 
-	PM_TRY_ALLOC(known);
-	if (!known->number) {
-		PM_TRY_ALLOC(
-			pm_vector_push(&event->stacks, (struct pm_report_stack){.example = stack}));
-		known->number = event->stacks.count;
+	event->event = stack->event;
+	if (is_selected || !view->options->relative) {
+		event->weight += sum.weight;
+		event->samples += sum.samples;
 	}
-
-	struct pm_report_stack *sum = &event->stacks.items[known->number - 1];
-
-	sum->weight += pm_profile_weigh(summer->view->profile, stack);
-	sum->samples += stack->samples;
+	PM_TRY_ALLOC(!is_selected || pm_vector_push(&event->stacks, sum));
 	return NULL;
 }
 
 struct pm_error *pm_report_stacks_sum(const struct pm_view *view, struct pm_event_stacks *events)
 {
 	PM_AUTO(free_summer) struct summer summer = {.view = view};
+	const struct pm_profile *profile = view->profile;
 
-	PM_TRY(classify_locations(&summer));
-	pm_vector_each(stack, &view->profile->stacks) {
-		struct pm_event_stacks *event = &events[stack->event];
-		bool is_selected = pm_view_selects(view, stack);
+	PM_TRY(classify_stacks(&summer));
+	PM_TRY_ALLOC(summer.sums = calloc(summer.stacks.count, sizeof(*summer.sums)));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct pm_report_stack *sum = &summer.sums[summer.stacks.classes[i]];
 
-		event->event = stack->event;
-		if (is_selected || !view->options->relative) {
-			event->weight += pm_profile_weigh(view->profile, stack);
-			event->samples += stack->samples;
-		}
-		if (is_selected)
-			PM_TRY(add_stack(&summer, stack, event));
+		sum->weight += pm_profile_weigh(profile, &profile->stacks.items[i]);
+		sum->samples += profile->stacks.items[i].samples;
+	}
+	for (size_t i = 0; i < summer.stacks.count; i++) {
+		summer.sums[i].example = &profile->stacks.items[summer.stacks.firsts[i]];
+		PM_TRY(add_sum(&summer, summer.sums[i], events));
 	}
 	return NULL;
 }

@@ -1,10 +1,16 @@
 #include "sinks/report/table.h"
 
+#include <stdatomic.h>
+
 #include "base/number.h"
 #include "sinks/report/call_graph.h"
 
 #define PERCENT_WIDTH 8
 #define COUNT_WIDTH 12
+
+/* A thread takes rows of about this cost at a time. Each path in a row's call graph costs 1. */
+#define COST_OF_PART 8192
+#define COST_OF_ROW 8
 
 enum figure {
 	CHILDREN,
@@ -16,11 +22,11 @@ enum figure {
 
 struct table {
 	struct pm_rows *rows;
-	struct pm_buffer *text;
 	enum figure figures[FIGURE_COUNT];
 	size_t figure_count;
 	struct pm_sort_keys keys;
-	size_t widths[PM_SORT_KEY_COUNT];
+	atomic_size_t widths[PM_SORT_KEY_COUNT];
+	PM_VECTOR(size_t) part_ends; /* in the list of rows */
 };
 
 const struct pm_atom *pm_only_value(const struct pm_report_options *options, enum pm_sort_key key)
@@ -43,28 +49,43 @@ struct pm_sort_keys pm_shown_keys(const struct pm_report_options *options)
 	return shown.count ? shown : options->keys;
 }
 
-static void lay_out(struct table *table)
+static struct pm_error *widen_columns(void *context, struct pm_part part)
+{
+	PM_AUTO(pm_buffer_free) struct pm_buffer text = {0};
+	struct table *table = context;
+
+	for (size_t i = 0; i < table->keys.count; i++) {
+		const struct pm_column *column = &pm_columns[table->keys.items[i]];
+		size_t widest = 0, known = table->widths[i];
+
+		for (size_t row = part.start; row < part.end; row++) {
+			size_t width = column->put(
+				pm_row_subject(table->rows, &table->rows->list.items[row]), &text);
+
+			widest = PM_MAX(widest, width);
+			text.size = 0;
+		}
+		while (widest > known &&
+		       !atomic_compare_exchange_weak(&table->widths[i], &known, widest))
+			continue;
+	}
+	return pm_buffer_check(&text);
+}
+
+static struct pm_error *lay_out(struct table *table)
 {
 	const struct pm_view *view = table->rows->view;
 	const bool is_shown[] = {view->children, true, view->options->show_samples,
 				 view->options->show_period};
-	size_t start = table->text->size;
 
 	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
 		if (is_shown[figure])
 			table->figures[table->figure_count++] = figure;
 	table->keys = pm_shown_keys(view->options);
-	for (size_t i = 0; i < table->keys.count; i++) {
-		const struct pm_column *column = &pm_columns[table->keys.items[i]];
-
-		table->widths[i] = strlen(column->heading);
-		pm_vector_each(row, &table->rows->list) {
-			size_t width = column->put(pm_row_subject(table->rows, row), table->text);
-
-			table->widths[i] = PM_MAX(table->widths[i], width);
-			table->text->size = start;
-		}
-	}
+	for (size_t i = 0; i < table->keys.count; i++)
+		table->widths[i] = strlen(pm_columns[table->keys.items[i]].heading);
+	return pm_parallel_for(view->profile->pool, table->rows->list.count, PM_LIGHT_PART,
+			       widen_columns, table);
 }
 
 static size_t figure_width(const struct table *table, enum figure figure)
@@ -72,11 +93,10 @@ static size_t figure_width(const struct table *table, enum figure figure)
 	return table->rows->member_count * (figure <= SELF ? PERCENT_WIDTH : COUNT_WIDTH);
 }
 
-static void put_headings(struct table *table)
+static void put_headings(const struct table *table, struct pm_buffer *out)
 {
 	const char *names[] = {"Children", table->rows->view->children ? "Self" : "Overhead",
 			       "Samples", "Period"};
-	struct pm_buffer *out = table->text;
 
 	for (size_t i = 0; i < table->figure_count; i++)
 		pm_buffer_printf(out, "%s %*s", i ? " " : "#",
@@ -96,24 +116,23 @@ static void put_headings(struct table *table)
 	pm_buffer_text(out, "\n#\n");
 }
 
-static void put_figure(struct table *table, const struct pm_row *row, enum figure figure)
+static void put_figure(const struct table *table, const struct pm_row *row, enum figure figure,
+		       struct pm_buffer *out)
 {
 	const struct pm_rows *rows = table->rows;
 	const struct pm_sums *sums = pm_row_sums(rows, row);
 
-	pm_buffer_text(table->text, "  ");
+	pm_buffer_text(out, "  ");
 	for (size_t i = 0; i < rows->member_count; i++) {
 		const uint64_t values[] = {sums[i].with_children, sums[i].weight, sums[i].samples,
 					   sums[i].weight};
 
-		pm_buffer_char(table->text, ' ');
+		pm_buffer_char(out, ' ');
 		if (figure > SELF)
-			pm_buffer_decimal(table->text, values[figure], COUNT_WIDTH - 1, ' ');
-		else if (!values[figure])
-			pm_buffer_text(table->text, "  0.00%");
+			pm_buffer_decimal(out, values[figure], COUNT_WIDTH - 1, ' ');
 		else
-			pm_buffer_printf(table->text, "%6.2f%%",
-					 pm_percent(values[figure], rows->members[i].weight));
+			pm_put_percent(pm_percent(values[figure], rows->members[i].weight),
+				       PERCENT_WIDTH - 1, out);
 	}
 }
 
@@ -122,12 +141,10 @@ static bool pads_at_end(enum pm_sort_key key)
 	return key != PM_SORT_SYMBOL && key != PM_SORT_TRACE;
 }
 
-static void put_row(struct table *table, const struct pm_row *row)
+static void put_row(const struct table *table, const struct pm_row *row, struct pm_buffer *out)
 {
-	struct pm_buffer *out = table->text;
-
 	for (size_t i = 0; i < table->figure_count; i++)
-		put_figure(table, row, table->figures[i]);
+		put_figure(table, row, table->figures[i], out);
 	for (size_t i = 0; i < table->keys.count; i++) {
 		enum pm_sort_key key = table->keys.items[i];
 
@@ -142,23 +159,58 @@ static void put_row(struct table *table, const struct pm_row *row)
 	pm_buffer_char(out, '\n');
 }
 
-struct pm_error *pm_table_print(struct pm_rows *rows, struct pm_listing *listing)
+/* Leaves out the rows below the limit. */
+static struct pm_error *divide_rows(struct table *table)
 {
-	PM_AUTO(pm_graph_printer_free)
-	struct pm_graph_printer graphs = {.rows = rows, .listing = listing, .text = &listing->text};
-	const struct pm_report_options *options = rows->view->options;
-	struct table table = {.rows = rows, .text = &listing->text};
+	const struct pm_rows *rows = table->rows;
+	size_t end = 0, cost = 0;
 
-	lay_out(&table);
-	if (!options->quiet)
-		put_headings(&table);
-	pm_vector_each(row, &rows->list) {
+	for (; end < rows->list.count; end++) {
+		const struct pm_row *row = &rows->list.items[end];
+
 		if (pm_percent(pm_row_sums(rows, row)->with_children, rows->members->weight) <
-		    options->least_percent)
+		    rows->view->options->least_percent)
 			break;
-		put_row(&table, row);
-		PM_TRY(pm_graph_print(&graphs, row));
-		PM_TRY(pm_listing_flush_if_full(listing));
+		if (cost >= COST_OF_PART) {
+			PM_TRY_ALLOC(pm_vector_push(&table->part_ends, end));
+			cost = 0;
+		}
+		cost += COST_OF_ROW + row->path_count;
+	}
+	PM_TRY_ALLOC(pm_vector_push(&table->part_ends, end));
+	return NULL;
+}
+
+static struct pm_error *put_rows(void *context, struct pm_text_part *part)
+{
+	const struct table *table = context;
+	PM_AUTO(pm_graph_printer_free)
+	struct pm_graph_printer graphs = {.rows = table->rows, .part = part};
+	const size_t *end = &table->part_ends.items[part->items.start];
+
+	for (size_t i = part->items.start ? end[-1] : 0; i < *end; i++) {
+		put_row(table, &table->rows->list.items[i], part->text);
+		PM_TRY(pm_graph_print(&graphs, &table->rows->list.items[i]));
+		PM_TRY(pm_text_part_spill(part));
 	}
 	return NULL;
+}
+
+static void free_table(struct table *table)
+{
+	pm_vector_free(&table->part_ends);
+}
+
+struct pm_error *pm_table_print(struct pm_rows *rows, struct pm_listing *listing)
+{
+	PM_AUTO(free_table) struct table table = {.rows = rows};
+
+	PM_TRY(lay_out(&table));
+	PM_TRY(divide_rows(&table));
+	if (!rows->view->options->quiet)
+		put_headings(&table, &listing->text);
+	PM_TRY(pm_listing_flush(listing));
+	return pm_parallel_text_write(&(struct pm_parallel_text){
+		rows->view->profile->pool, listing->output, listing->monitor, table.part_ends.count,
+		1, put_rows, &table});
 }

@@ -6,21 +6,22 @@ static unsigned shown_bias(const struct pm_view *view, const struct pm_profile_l
 	return view->is_unwound && location->is_return && location->cpumode == PM_CPUMODE_USER;
 }
 
-static bool add_place(struct pm_view *view, const struct pm_profile_location *location,
-		      struct pm_profile_frame frame, uint64_t shown_address)
+static struct pm_place_in_code place_of(const struct pm_view *view,
+					const struct pm_profile_location *location,
+					struct pm_profile_frame frame, uint64_t shown_address)
 {
 	const struct pm_profile *profile = view->profile;
-	struct pm_place_in_code place = {
+
+	return (struct pm_place_in_code){
 		.location = location,
+		.module = location->module == PM_PROFILE_NO_MODULE
+				  ? NULL
+				  : &profile->modules.items[location->module],
 		.function = &profile->functions.items[frame.function],
 		.frame = frame,
 		.offset = location->offset - shown_bias(view, location),
 		.shown_address = shown_address - shown_bias(view, location),
 	};
-
-	if (location->module != PM_PROFILE_NO_MODULE)
-		place.module = &profile->modules.items[location->module];
-	return pm_vector_push(&view->places, place);
 }
 
 struct module_base {
@@ -28,15 +29,25 @@ struct module_base {
 	bool is_known, varies;
 };
 
-static void find_bases(const struct pm_profile *profile, struct module_base *bases)
+struct placer {
+	struct pm_view *view;
+	struct module_base *bases;
+};
+
+static void survey_locations(const struct placer *placer)
 {
-	pm_vector_each(location, &profile->locations) {
-		struct module_base *module = &bases[location->module];
+	const struct pm_profile *profile = placer->view->profile;
+	uint32_t *first_place = placer->view->first_place;
+
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct pm_profile_location *location = &profile->locations.items[i];
+		struct module_base *module = &placer->bases[location->module];
 		uint64_t base = location->address - location->offset;
 
 		module->varies |= module->is_known && module->base != base;
 		module->base = base;
 		module->is_known = true;
+		first_place[i + 1] = first_place[i] + location->frame_count + 1;
 	}
 }
 
@@ -44,63 +55,81 @@ static void find_bases(const struct pm_profile *profile, struct module_base *bas
  * As in perf, a sample without a symbol shows its offset and a frame its address. A frame shows its
  * offset too if its module was seen at several addresses, since it then stands for all of them.
  */
+static struct pm_error *fill_places(void *context, struct pm_part part)
+{
+	const struct placer *placer = context;
+	const struct pm_view *view = placer->view;
+
+	for (size_t i = part.start; i < part.end; i++) {
+		const struct pm_profile_location *location = &view->profile->locations.items[i];
+		struct pm_place_in_code *place = &view->places.items[view->first_place[i]];
+		struct pm_profile_frame sampled = location->frames[0];
+		uint64_t address = placer->bases[location->module].varies ? location->offset
+									  : location->address;
+
+		for (size_t frame = 0; frame < location->frame_count; frame++)
+			*place++ = place_of(view, location, location->frames[frame], address);
+		sampled.function = location->frames[location->frame_count - 1].function;
+		*place = place_of(view, location, sampled, location->offset);
+	}
+	return NULL;
+}
+
 static struct pm_error *list_places(struct pm_view *view)
 {
 	PM_AUTO_FREE struct module_base *bases =
 		calloc(view->profile->modules.count, sizeof(*bases));
+	struct placer placer = {view, bases};
 	size_t count = view->profile->locations.count;
 
 	PM_TRY_ALLOC(view->first_place = calloc(count + 1, sizeof(*view->first_place)));
 	PM_TRY_ALLOC(bases);
-	find_bases(view->profile, bases);
-	for (size_t i = 0; i < count; i++) {
-		const struct pm_profile_location *location = &view->profile->locations.items[i];
-		struct pm_profile_frame sampled = location->frames[0];
-		uint64_t address =
-			bases[location->module].varies ? location->offset : location->address;
+	survey_locations(&placer);
+	PM_TRY_ALLOC(pm_vector_reserve(&view->places, view->first_place[count]));
+	view->places.count = view->first_place[count];
+	return pm_parallel_for(view->profile->pool, count, PM_LIGHT_PART, fill_places, &placer);
+}
 
-		for (size_t frame = 0; frame < location->frame_count; frame++)
-			PM_TRY_ALLOC(add_place(view, location, location->frames[frame], address));
-		sampled.function = location->frames[location->frame_count - 1].function;
-		PM_TRY_ALLOC(add_place(view, location, sampled, location->offset));
-		view->first_place[i + 1] = view->places.count;
+struct cells {
+	const struct pm_view *view;
+	const struct pm_sort_keys *keys;
+	bool of_threads; /* or else of places */
+};
+
+static struct pm_bytes identities(const void *context, size_t item, struct pm_key_room *room)
+{
+	const struct cells *cells = context;
+	const struct pm_view *view = cells->view;
+	struct pm_subject subject = {cells->of_threads ? &view->profile->threads.items[item] : NULL,
+				     cells->of_threads ? NULL : &view->places.items[item]};
+	uint8_t *start = (uint8_t *)room, *end = start;
+
+	_Static_assert(PM_SORT_KEY_COUNT * sizeof((struct pm_cell){0}.identity) <= sizeof(*room),
+		       "every key's identity fits");
+	for (size_t key = 0; key < cells->keys->count; key++) {
+		const struct pm_column *column = &pm_columns[cells->keys->items[key]];
+
+		if (column->is_of_task == cells->of_threads) {
+			struct pm_cell cell = column->cell(subject);
+
+			end = mempcpy(end, cell.identity, sizeof(cell.identity));
+		}
 	}
-	return NULL;
+	return (struct pm_bytes){start, end - start};
 }
 
 /* Gives each thread, or each place, the index of the first that has the same cells. */
 static struct pm_error *classify(const struct pm_view *view, const struct pm_sort_keys *keys,
 				 bool threads, uint32_t **ret)
 {
-	PM_AUTO(pm_interner_free) struct pm_interner classes = {0};
+	PM_AUTO(pm_distinct_free) struct pm_distinct distinct = {0};
 	size_t count = threads ? view->profile->threads.count : view->places.count;
 
-	PM_TRY_ALLOC(*ret = calloc(count + 1, sizeof(**ret)));
-	for (size_t i = 0; i < count; i++) {
-		struct pm_subject subject = {threads ? &view->profile->threads.items[i] : NULL,
-					     threads ? NULL : &view->places.items[i]};
-		uint64_t identities[PM_SORT_KEY_COUNT][2];
-		size_t used = 0, known = classes.atoms.count;
-
-		for (size_t key = 0; key < keys->count; key++) {
-			const struct pm_column *column = &pm_columns[keys->items[key]];
-
-			if (column->is_of_task != threads)
-				continue;
-
-			struct pm_cell cell = column->cell(subject);
-
-			memcpy(identities[used++], cell.identity, sizeof(cell.identity));
-		}
-
-		struct pm_bytes bytes = {(const uint8_t *)identities, used * sizeof(*identities)};
-		struct pm_atom *class = pm_intern(&classes, bytes);
-
-		PM_TRY_ALLOC(class);
-		if (class->index == known)
-			class->value.number = i;
-		(*ret)[i] = class->value.number;
-	}
+	PM_TRY(pm_distinct_find(view->profile->pool, count, identities,
+				&(struct cells){view, keys, threads}, &distinct));
+	for (size_t i = 0; i < count; i++)
+		distinct.classes[i] = distinct.firsts[distinct.classes[i]];
+	*ret = PM_TAKE(distinct.classes);
 	return NULL;
 }
 
@@ -153,19 +182,25 @@ static bool allows(const struct pm_interner *names, const char *name)
 	return !names->atoms.count || (name && pm_interner_find(names, pm_bytes_of(name)));
 }
 
-bool pm_view_selects(const struct pm_view *view, const struct pm_profile_stack *stack)
+bool pm_view_selects_thread(const struct pm_view *view, uint32_t index)
+{
+	const struct pm_selection *tasks = &view->options->tasks;
+	const struct pm_profile_thread *thread = &view->profile->threads.items[index];
+
+	return pm_number_set_allows(&tasks->pids, (uint32_t)thread->pid) &&
+	       pm_number_set_allows(&tasks->tids, (uint32_t)thread->tid) &&
+	       allows(&tasks->comms, thread->comm);
+}
+
+bool pm_view_selects_leaf(const struct pm_view *view, uint32_t location)
 {
 	const struct pm_report_options *options = view->options;
-	const struct pm_profile_thread *thread = &view->profile->threads.items[stack->thread];
 	const struct pm_place_in_code *place =
-		&view->places.items[pm_view_sampled_place(view, stack)];
+		&view->places.items[pm_view_sampled_place(view, location)];
 	const struct pm_profile_module *module =
 		&view->profile->modules.items[place->location->module];
 
-	return pm_number_set_allows(&options->tasks.pids, (uint32_t)thread->pid) &&
-	       pm_number_set_allows(&options->tasks.tids, (uint32_t)thread->tid) &&
-	       allows(&options->tasks.comms, thread->comm) &&
-	       (allows(&options->modules, module->short_name) ||
+	return (allows(&options->modules, module->short_name) ||
 		allows(&options->modules, module->path)) &&
 	       (allows(&options->symbols, place->function->name) ||
 		allows(&options->symbols, place->function->linkage_name));

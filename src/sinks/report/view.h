@@ -26,11 +26,11 @@ struct pm_error *pm_view_build(struct pm_view *view);
 void pm_view_free(struct pm_view *view);
 
 /* The symbol that was sampled, with the line of the innermost frame. */
-static inline uint32_t pm_view_sampled_place(const struct pm_view *view,
-					     const struct pm_profile_stack *stack)
+static inline uint32_t pm_view_sampled_place(const struct pm_view *view, uint32_t location)
 {
-	return view->first_place[stack->leaf + 1] - 1;
+	return view->first_place[location + 1] - 1;
 }
 
-/* Whether the filters let the stack through. */
-bool pm_view_selects(const struct pm_view *view, const struct pm_profile_stack *stack);
+/* The filters let a stack through if they do both its thread and its leaf. */
+bool pm_view_selects_thread(const struct pm_view *view, uint32_t thread);
+bool pm_view_selects_leaf(const struct pm_view *view, uint32_t location);

@@ -1,0 +1,303 @@
+#include "sinks/profile/builder.h"
+
+#include "sinks/profile/key.h"
+
+#define UNSET UINT32_MAX
+
+/* The profile's copy of a name. NULL stays NULL. */
+static struct pm_error *keep_name(struct pm_profile *profile, const char *name, const char **ret)
+{
+	const struct pm_atom *atom = name ? pm_intern(&profile->names, pm_bytes_of(name)) : NULL;
+
+	PM_TRY_ALLOC(atom || !name);
+	*ret = atom ? atom->text : NULL;
+	return NULL;
+}
+
+/* The same for a name from the symbols layer, which never moves, and may be very long. */
+static struct pm_error *keep_symbol_name(struct pm_profile_builder *builder, const char *name,
+					 const char **ret)
+{
+	union pm_table_value *known = pm_table_add(&builder->names_by_address, (uintptr_t)name);
+
+	PM_TRY_ALLOC(known);
+	*ret = known->pointer;
+	if (!*ret)
+		PM_TRY(keep_name(&builder->profile, name, ret));
+	known->pointer = (void *)*ret;
+	return NULL;
+}
+
+static struct pm_error *add_module(struct pm_profile_builder *builder,
+				   struct pm_profile_module module, uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+	/* Without its size, so that an id that an old recorder padded is the same. */
+	struct {
+		uint8_t build_id[PM_BUILD_ID_SIZE_LIMIT];
+		uint32_t path;
+	} key = {0};
+
+	PM_TRY(keep_name(profile, module.path, &module.path));
+	PM_TRY(keep_name(profile, module.short_name, &module.short_name));
+	memcpy(key.build_id, module.build_id.bytes, module.build_id.size);
+	key.path = module.build_id.size ? UNSET : pm_profile_name_index(module.path);
+
+	const struct pm_atom *atom = pm_intern(&builder->modules, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	PM_TRY_ALLOC(*index < profile->modules.count || pm_vector_push(&profile->modules, module));
+	return NULL;
+}
+
+static struct pm_error *find_module(struct pm_profile_builder *builder,
+				    const struct pm_binary *binary, uint32_t *index)
+{
+	*index = PM_PROFILE_NO_MODULE;
+	if (!binary)
+		return NULL;
+
+	union pm_table_value *known = pm_table_add(&builder->module_by_binary, binary->index);
+	PM_TRY_ALLOC(known);
+	if (!known->number) {
+		struct pm_profile_module module = {binary->path, binary->short_name, binary->kind,
+						   binary->build_id, false};
+		bool ask_file = !module.build_id.size && binary->kind == PM_OBJECT_FILE;
+		const struct pm_elf *elf = ask_file ? pm_binary_elf(binary) : NULL;
+
+		if (elf)
+			module.build_id = elf->build_id;
+		PM_TRY(add_module(builder, module, index));
+		known->number = *index + 1;
+	}
+	*index = known->number - 1;
+	return NULL;
+}
+
+/* `start` tells apart two functions of one name, such as overloads. */
+static struct pm_error *find_function(struct pm_profile_builder *builder,
+				      struct pm_profile_function function, uint64_t start,
+				      uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	PM_TRY(keep_symbol_name(builder, function.name, &function.name));
+	uint64_t key[] = {function.name ? pm_profile_name_index(function.name) : UNSET,
+			  (uint64_t)function.module << 1 | function.is_inlined, start};
+	const struct pm_atom *atom = pm_intern(&builder->functions, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < profile->functions.count)
+		return NULL;
+	PM_TRY(keep_name(profile, function.linkage_name, &function.linkage_name));
+	PM_TRY_ALLOC(pm_vector_push(&profile->functions, function));
+	return NULL;
+}
+
+static struct pm_error *find_symbol(struct pm_profile_builder *builder, const struct pm_site *site,
+				    const struct pm_location *location, uint32_t module,
+				    uint32_t *index)
+{
+	struct pm_profile_function function = {location->name, location->linkage_name, module,
+					       false};
+	bool has_start = location->name && location->binary->kind != PM_OBJECT_JIT;
+
+	return find_function(builder, function, has_start ? site->offset - location->offset : 0,
+			     index);
+}
+
+static struct pm_error *add_frames(struct pm_profile_builder *builder,
+				   const struct pm_source *source, uint32_t symbol,
+				   struct pm_profile_location *location)
+{
+	size_t known = source ? source->count : 0;
+	bool inlines = builder->profile.details & PM_PROFILE_INLINES;
+
+	location->frame_count = inlines && known ? known : 1;
+	location->frames =
+		pm_arena_alloc(&builder->frames, location->frame_count * sizeof(*location->frames));
+	PM_TRY_ALLOC(location->frames);
+	for (size_t i = 0; i < location->frame_count; i++) {
+		struct pm_profile_frame *frame = &location->frames[i];
+
+		*frame = (struct pm_profile_frame){.function = symbol};
+		if (i + 1 < location->frame_count) {
+			struct pm_profile_function inlined = {source->frames[i].function,
+							      source->frames[i].linkage_name,
+							      location->module, true};
+
+			PM_TRY(find_function(builder, inlined, 0, &frame->function));
+		}
+		if (known && builder->profile.details & PM_PROFILE_LINES) {
+			frame->line = source->frames[i].line;
+			PM_TRY(keep_symbol_name(builder, source->frames[i].file, &frame->file));
+		}
+	}
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_location(struct pm_profile_builder *builder,
+					     const struct pm_tally_site *site,
+					     struct pm_site_names names, uint32_t *index)
+{
+	struct pm_profile *profile = &builder->profile;
+	struct pm_profile_location location = {
+		.address = site->frame.address,
+		.offset = site->frame.site.offset,
+		.map = site->map,
+		.cpumode = site->frame.cpumode,
+		.is_return = site->frame.site.is_return,
+	};
+	uint32_t symbol;
+
+	PM_TRY(find_module(builder, site->frame.site.binary, &location.module));
+	PM_TRY(find_symbol(builder, &site->frame.site, names.location, location.module, &symbol));
+	struct pm_profile_module *module = &profile->modules.items[location.module];
+	module->is_executable |= site->is_in_executable;
+	if (module->kind == PM_OBJECT_JIT)
+		location.offset = location.address;
+
+	/* One address can be two symbols: in a kernel that was booted twice, or in JIT code. */
+	uint64_t key[] = {location.offset,
+			  (uint64_t)symbol << 8 | location.cpumode << 1 | location.is_return};
+	const struct pm_atom *atom = pm_intern(&builder->locations, PM_BYTES_OF_VALUE(key));
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < profile->locations.count)
+		return NULL;
+	PM_TRY(add_frames(builder, names.source, symbol, &location));
+	PM_TRY_ALLOC(pm_vector_push(&profile->locations, location));
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_thread(struct pm_profile_builder *builder,
+					   const struct pm_atom *tallied, uint32_t *index)
+{
+	const struct pm_atom *atom = pm_intern(&builder->threads, pm_atom_bytes(tallied));
+
+	PM_TRY_ALLOC(atom);
+	*index = atom->index;
+	if (*index < builder->profile.threads.count)
+		return NULL;
+
+	const struct pm_thread_key *key = (const void *)atom->text;
+	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL, NULL};
+	PM_TRY(keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
+	PM_TRY(keep_name(&builder->profile, pm_thread_key_label(atom), &thread.label));
+	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_init(struct pm_profile_builder *builder,
+					 const struct pm_profile_options *options)
+{
+	struct pm_profile_module unknown = {
+		.path = "[unknown]", .short_name = "[unknown]", .kind = PM_OBJECT_ANONYMOUS};
+	uint32_t index;
+
+	builder->profile.weight = options->weight;
+	builder->profile.details = options->details;
+	builder->events.keep_core_types = options->details & PM_PROFILE_CORE_TYPES;
+	return add_module(builder, unknown, &index);
+}
+
+struct pm_error *pm_profile_builder_begin_run(struct pm_profile_builder *builder,
+					      const struct pm_run *run)
+{
+	struct pm_profile *profile = &builder->profile;
+	const char *input;
+
+	/* The run's own pool ends before the profile is whole. */
+	if (!profile->pool) {
+		PM_TRY(pm_pool_create(run->workers, &profile->pool));
+		PM_TRY(pm_worker_arenas_init(&builder->trunk_arenas, profile->pool));
+	}
+	builder->first_time = UINT64_MAX;
+	builder->last_time = 0;
+	PM_TRY(keep_name(profile, pm_reader_facts(run->reader)->name, &input));
+	PM_TRY_ALLOC(pm_vector_push(&profile->inputs, input));
+	return NULL;
+}
+
+static struct pm_error *fill_stacks(void *context, struct pm_part part)
+{
+	const struct pm_profile_builder *builder = context;
+
+	for (size_t i = part.start; i < part.end; i++) {
+		const struct pm_tally_stack *sum = &builder->stacks.items[i];
+		const struct pm_trunk *trunk = builder->profile.trunks.items[sum->trunk];
+
+		builder->profile.stacks.items[i] = (struct pm_profile_stack){
+			.samples = sum->samples,
+			.period = sum->period,
+			.event = trunk->event,
+			.thread = trunk->thread,
+			.depth = 1 + trunk->caller_count,
+			.leaf = sum->leaf,
+			.callers = trunk->callers,
+			.trunk = sum->trunk,
+			.is_cut = trunk->is_cut,
+		};
+	}
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_list_stacks(struct pm_profile_builder *builder)
+{
+	struct pm_profile *profile = &builder->profile;
+	size_t count = builder->stacks.count;
+
+	PM_TRY_ALLOC(pm_vector_reserve(&profile->stacks, count));
+	PM_TRY(pm_parallel_for(profile->pool, count, PM_LIGHT_PART, fill_stacks, builder));
+	profile->stacks.count = count;
+	pm_vector_free(&builder->stacks);
+	return NULL;
+}
+
+struct pm_error *pm_profile_builder_list_events(struct pm_profile_builder *builder)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	if (profile->weight == PM_WEIGHT_OFF_CPU) {
+		struct pm_profile_event waits = {
+			.name = "off-cpu", .is_time = true, .inputs = builder->events.inputs};
+
+		PM_TRY_ALLOC(pm_vector_push(&profile->events, waits));
+	} else {
+		pm_vector_each(event, &builder->events.events)
+			PM_TRY_ALLOC(pm_vector_push(&profile->events, *event));
+	}
+	pm_vector_each(event, &profile->events)
+		PM_TRY(keep_name(profile, event->name, &event->name));
+	pm_vector_each(stack, &profile->stacks) {
+		profile->events.items[stack->event].samples += stack->samples;
+		profile->events.items[stack->event].period += stack->period;
+	}
+	return NULL;
+}
+
+void pm_profile_builder_free(struct pm_profile_builder *builder)
+{
+	struct pm_profile *profile = &builder->profile;
+
+	pm_vector_free(&profile->inputs);
+	pm_vector_free(&profile->events);
+	pm_vector_free(&profile->threads);
+	pm_vector_free(&profile->modules);
+	pm_vector_free(&profile->functions);
+	pm_vector_free(&profile->locations);
+	pm_vector_free(&profile->trunks);
+	pm_vector_free(&profile->stacks);
+	pm_pool_destroy(profile->pool);
+	pm_interner_free(&profile->names);
+	pm_event_set_free(&builder->events);
+	pm_interner_free(&builder->threads);
+	pm_interner_free(&builder->modules);
+	pm_interner_free(&builder->functions);
+	pm_interner_free(&builder->locations);
+	pm_worker_arenas_free(&builder->trunk_arenas);
+	pm_vector_free(&builder->stacks);
+	pm_table_free(&builder->module_by_binary);
+	pm_table_free(&builder->names_by_address);
+	pm_arena_free(&builder->frames);
+}
