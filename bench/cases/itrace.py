@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Case, Input, cached, faster_than, generated, memory_mib
+from harness import (PERFMILL, Case, Input, Target, cached, faster_than, generated, memory_mib,
+                     serial_under)
 from support import ptsynth
 
 MEGABYTE = 10**6
+LETTERS = ("i100usle", "i10000il", "b")
 
 
 def small_program() -> list[str]:
@@ -24,6 +26,12 @@ def compiler() -> list[str]:
 
     return ["--timestamp", "--window", "25000", "--", ask("-print-prog-name=cc1"), "-quiet", "-O2",
             "-imultiarch", ask("-print-multiarch"), str(ptsynth.WORKLOAD), "-o", "/dev/null"]
+
+
+def interpreter() -> list[str]:
+    """Many indirect branches, and cycle counts, which give nearly every branch its own time."""
+    return ["--per-cpu", "--cyc", "--window", "25000", "--", "/usr/bin/python3", "-I", "-c",
+            "import json, decimal; json.dumps([str(decimal.Decimal(n)) for n in range(9999)])"]
 
 
 def synthesize(program: Callable[[], list[str]], size: int, path: Path) -> None:
@@ -62,23 +70,48 @@ def with_libipt(source: Input) -> Input:
     return Input(source.name, make)
 
 
+def rewritten(source: Input, kind: str, *options: str) -> Input:
+    def make(path: Path) -> None:
+        subprocess.run([PERFMILL, "inject", "-i", source.path, "-o", path, *options], check=True)
+
+    return Input(f"{source.name}-{kind}", make, kind)
+
+
+def inject(letters: str, output: str = "-") -> str:
+    return f"inject -i {{input}} --itrace={letters} --strip -o {output}"
+
+
+def against_perf(source: Input, letters: str, targets: list[Target]) -> Case:
+    """Branches are too many for a file."""
+    is_dense = letters == "b"
+    command = inject(letters, "-" if is_dense else "{output}")
+    return Case(f"itrace={letters}", source, command, perf=command, limit=None,
+                stdout="pipe" if is_dense else "null", targets=targets)
+
+
 def cases() -> Iterator[Case]:
-    for name, program in (("loops", small_program), ("compiler", compiler)):
-        source = with_libipt(trace(name, program, 21))
-        for letters in ("i100usle", "i10000il", "b"):
-            is_dense = letters == "b"
-            command = f"inject -i {{input}} --itrace={letters} --strip -o "
-            command += "-" if is_dense else "{output}"
-            # libipt only walks the code, and makes no samples.
-            peers = {"libipt": "sh {input}.libipt/run.sh"} if letters == "i100usle" else {}
-            yield Case(f"itrace={letters}", source, command, perf=command, peers=peers, limit=None,
-                       stdout="pipe" if is_dense else "null",
-                       targets=[faster_than("perf", 10), memory_mib(100)])
-    for letters in ("i100usle", "b"):
-        yield Case(f"itrace={letters}", trace("loops", small_program, 210),
-                   f"inject -i {{input}} --itrace={letters} --strip -o -", limit=None,
-                   targets=[memory_mib(100)])
+    fast, small, parallel = faster_than("perf", 10), memory_mib(100), serial_under(10)
+    loops = with_libipt(trace("loops", small_program, 21))
+    compilation = with_libipt(trace("compiler", compiler, 21))
     busy = generated("pt-32-cpus",
                      lambda: ptsynth.on_many_cpus(trace("compiler", compiler, 1).path, 32))
-    command = "inject -i {input} --itrace=i100usle --strip -o {output}"
-    yield Case("itrace=i100usle", busy, command, limit=None, targets=[memory_mib(100)])
+    for source in (loops, compilation):
+        for letters in LETTERS:
+            case = against_perf(source, letters, [fast, small, parallel])
+            if letters == "i100usle":  # libipt only walks the code, and makes no samples
+                case.peers = {"libipt": "sh {input}.libipt/run.sh"}
+            yield case
+    for letters in LETTERS:
+        yield Case(f"itrace={letters}", busy, inject(letters), limit=None,
+                   targets=[small, parallel])
+    for letters in ("i100usle", "b"):
+        yield Case(f"itrace={letters}", trace("loops", small_program, 210), inject(letters),
+                   limit=None, targets=[small])
+    for source, letters in ((compilation, "i10000il"), (compilation, "b"), (busy, "i10000il")):
+        yield Case(f"itrace={letters} -j64", source, inject(letters) + " -j64", limit=None,
+                   targets=[small])
+    python = trace("python", interpreter, 21)
+    for letters in ("i100usle", "b"):
+        yield against_perf(python, letters, [fast, small, parallel])
+    for source in (rewritten(loops, "pipe", "--format=pipe"), trace("loops", small_program, 0)):
+        yield against_perf(source, "i100usle", [small])

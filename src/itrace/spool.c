@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-#define PAGE_SIZE PM_MIB
+#define PAGE_SIZE (256 * PM_KIB)
 #define FILE_NAME "the scratch file for a trace's records"
 
 struct pm_error *pm_spool_add(struct pm_spool *spool, const struct pm_record *record)

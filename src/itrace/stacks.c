@@ -11,9 +11,12 @@ bool pm_stacks_slide(struct pm_stacks *stacks, size_t keep)
 		stacks->failed = true;
 		return false;
 	}
+	struct pm_branch *newest = stacks->newest;
+
 	stacks->branch_count = PM_MIN(stacks->branch_count, keep);
 	stacks->newest = stacks->room + size - stacks->branch_count;
-	memmove(stacks->newest, stacks->room, stacks->branch_count * sizeof(*stacks->room));
+	if (stacks->branch_count)
+		memmove(stacks->newest, newest, stacks->branch_count * sizeof(*newest));
 	return true;
 }
 
@@ -68,14 +71,24 @@ void pm_stacks_follow(struct pm_stacks *stacks, unsigned flow, uint64_t after, u
 									       : PM_CALL_OPEN});
 }
 
-void pm_stacks_join(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep)
+static void join_branches(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep)
 {
 	size_t count = PM_MIN(later->branch_count, keep);
 
-	if (count >= keep)
-		stacks->branch_count = 0, stacks->newest = stacks->room;
-	while (count--)
-		pm_stacks_add_branch(stacks, keep, later->newest[count]);
+	if (!count)
+		return;
+	if (count == keep)
+		stacks->branch_count = 0;
+	if ((size_t)(stacks->newest - stacks->room) < count && !pm_stacks_slide(stacks, keep))
+		return;
+	stacks->newest -= count;
+	stacks->branch_count += count;
+	memcpy(stacks->newest, later->newest, count * sizeof(*stacks->newest));
+}
+
+void pm_stacks_join(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep)
+{
+	join_branches(stacks, later, keep);
 	pm_vector_each(call, &later->calls)
 		apply(stacks, *call);
 	stacks->failed |= later->failed;

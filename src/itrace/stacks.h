@@ -22,14 +22,14 @@ struct pm_call {
 struct pm_stacks {
 	/* The history grows downwards from `newest`, in the form that a sample has. */
 	struct pm_branch *room, *newest;
-	size_t branch_count; /* from `newest` to the end of the room */
+	size_t branch_count; /* from `newest` on */
 	PM_VECTOR(struct pm_call) calls;
 	uint64_t trace_start; /* for the decoder: which unbroken trace they come from */
 	bool is_summary;
 	bool failed; /* memory ran out */
 };
 
-/* Makes room for a newer branch. Of the older ones, `keep` or more stay. */
+/* Makes room for `keep` newer branches. As many of the older ones stay. */
 bool pm_stacks_slide(struct pm_stacks *stacks, size_t keep);
 
 PM_INLINE void pm_stacks_add_branch(struct pm_stacks *stacks, size_t keep, struct pm_branch branch)

@@ -79,15 +79,24 @@ static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 	return true;
 }
 
-/* Finds the samples among steps that no timing packet parts. */
+/* Finds the samples between two marks. Mostly the period goes on, and no step need be read. */
 static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
-			   const struct pm_pt_step *step, const struct pm_pt_step *end)
+			   const struct pm_pt_mark *from, const struct pm_pt_mark *to)
 {
-	if (step == end)
+	const struct pm_pt_step *step = chunk->steps.items + from->step;
+	uint64_t ticks = chunk->setup->ticks, period_end = carry->sampled + ticks;
+	uint64_t count = to->instructions - from->instructions;
+
+	if (ticks > SHORT_PERIOD && carry->clock < period_end &&
+	    count + 1 < period_end - carry->clock) {
+		carry->clock += count;
 		return true;
-	if (chunk->setup->ticks <= SHORT_PERIOD)
-		return sample_by_blocks(carry, chunk, step, end);
-	return sample_range(carry, chunk, step->instructions, end->instructions,
+	}
+	if (!count)
+		return true;
+	if (ticks <= SHORT_PERIOD)
+		return sample_by_blocks(carry, chunk, step, chunk->steps.items + to->step);
+	return sample_range(carry, chunk, from->instructions, to->instructions,
 			    carry->is_continuous ? 0 : step->first->count);
 }
 
@@ -122,15 +131,13 @@ static void carry_sample(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
 static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
 {
 	const struct pm_pt_setup *setup = chunk->setup;
-	const struct pm_pt_step *from = chunk->steps.items;
+	const struct pm_pt_mark *from = chunk->marks.items; /* it comes before every step */
 	struct pm_pt_part *part = chunk->parts.items;
 
 	pm_vector_each(mark, &chunk->marks) {
-		const struct pm_pt_step *to = chunk->steps.items + mark->step;
-
-		if (setup->ticks && !sample_by_time(carry, chunk, from, to))
+		if (setup->ticks && !sample_by_time(carry, chunk, from, mark))
 			chunk->failed = true;
-		from = to;
+		from = mark;
 		if (mark->kind == PM_PT_MARK_CLOCK)
 			carry->clock = mark->value;
 		else if (mark->kind == PM_PT_MARK_STOP)

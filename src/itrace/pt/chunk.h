@@ -56,7 +56,7 @@ enum pm_pt_mark_kind {
 /* Something that happened before a step. */
 struct pm_pt_mark {
 	uint64_t ip, value;
-	uint32_t step;
+	uint32_t step, instructions; /* the second as that step has it */
 	uint32_t head;
 	uint16_t flow;
 	uint8_t kind;

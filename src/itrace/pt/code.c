@@ -1,5 +1,7 @@
 #include "itrace/pt/code.h"
 
+#include <sys/mman.h>
+
 #include "itrace/pt/disassembler.h"
 
 /* Neighbours in the code are neighbours in the table, so only the pages in use are touched. */
@@ -13,15 +15,21 @@ struct pm_pt_code {
 
 struct pm_error *pm_pt_code_create(struct pm_pt_code **ret)
 {
-	PM_TRY_ALLOC(*ret = calloc(1, sizeof(**ret)));
+	/* calloc() would touch them all. */
+	void *pages = mmap(NULL, sizeof(**ret), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+
+	PM_TRY_ALLOC(pages != MAP_FAILED);
+	*ret = pages;
 	return pm_pt_disassembler_create(&(*ret)->disassembler);
 }
 
 void pm_pt_code_destroy(struct pm_pt_code *code)
 {
-	if (code)
-		pm_pt_disassembler_destroy(code->disassembler);
-	free(code);
+	if (!code)
+		return;
+	pm_pt_disassembler_destroy(code->disassembler);
+	munmap(code, sizeof(*code));
 }
 
 static struct pm_pt_block *find(struct pm_pt_block *block, const uint8_t *bytes, unsigned mode)

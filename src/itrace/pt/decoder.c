@@ -48,7 +48,7 @@ struct decoder {
 	size_t path_count;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
-	size_t largest_steps, largest_output; /* of one chunk so far, in bytes */
+	size_t largest_walk, largest_output; /* of one chunk so far, in bytes */
 	bool knows_output;
 	struct queue queues[];
 };
@@ -124,8 +124,8 @@ static struct pm_error *start_walk(struct decoder *self, size_t index)
 
 	PM_TRY_ALLOC(chunk);
 	PM_TRY(pm_pt_stream_cut(&queue->stream, self->chunk_size, chunk));
-	self->largest_steps =
-		PM_MAX(self->largest_steps, (chunk->last_psb + 1) * sizeof(struct pm_pt_step));
+	self->largest_walk =
+		PM_MAX(self->largest_walk, (chunk->last_psb + 1) * sizeof(struct pm_pt_step));
 	note_next_instant(self, index);
 	uint64_t end = trace->timeless ? chunk->instant : queue->next_instant;
 
@@ -143,13 +143,13 @@ static struct pm_error *start_walk(struct decoder *self, size_t index)
 static bool may_walk_ahead(const struct decoder *self)
 {
 	return !self->walking || (self->walking < PM_MIN(2 * self->workers - 1, WALK_LIMIT) &&
-				  self->walking < WALK_MEMORY / self->largest_steps);
+				  self->walking < WALK_MEMORY / self->largest_walk);
 }
 
 static bool may_replay_ahead(const struct decoder *self)
 {
 	return self->knows_output && self->replaying < self->workers &&
-	       self->replaying < REPLAY_MEMORY / (self->largest_steps + self->largest_output);
+	       self->replaying < REPLAY_MEMORY / (self->largest_walk + self->largest_output);
 }
 
 /* Cuts chunks in the order of their starts, which is the order in which they will be asked for. */
@@ -175,6 +175,12 @@ static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
 	pm_pool_submit(self->pool, &chunk->job);
 }
 
+static size_t walk_memory(const struct pm_pt_chunk *chunk)
+{
+	return chunk->steps.capacity * sizeof(struct pm_pt_step) +
+	       chunk->marks.capacity * sizeof(struct pm_pt_mark);
+}
+
 static struct pm_error *carry_next(struct decoder *self)
 {
 	struct pm_pt_chunk *chunk = self->first_to_carry;
@@ -183,8 +189,7 @@ static struct pm_error *carry_next(struct decoder *self)
 	self->walking--;
 	pm_pool_wait(self->pool, &chunk->job);
 	PM_TRY(PM_TAKE(chunk->read_error));
-	self->largest_steps =
-		PM_MAX(self->largest_steps, chunk->steps.capacity * sizeof(struct pm_pt_step));
+	self->largest_walk = PM_MAX(self->largest_walk, walk_memory(chunk));
 	PM_TRY(pm_pt_carry(&self->queues[chunk->queue].carry, chunk));
 	chunk->is_carried = true;
 	pm_pt_replay_start(chunk);

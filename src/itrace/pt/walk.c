@@ -11,6 +11,7 @@ void pm_pt_mark(struct pm_pt_walker *walker, struct pm_pt_mark mark)
 	struct pm_pt_chunk *chunk = walker->chunk;
 
 	mark.step = walker->place.step - chunk->steps.items;
+	mark.instructions = walker->place.instructions;
 	if (!pm_vector_push(&chunk->marks, mark))
 		chunk->failed = true;
 }
