@@ -77,8 +77,6 @@ static void join_branches(struct pm_stacks *stacks, const struct pm_stacks *late
 
 	if (!count)
 		return;
-	if (count == keep)
-		stacks->branch_count = 0;
 	if ((size_t)(stacks->newest - stacks->room) < count && !pm_stacks_slide(stacks, keep))
 		return;
 	stacks->newest -= count;
@@ -86,12 +84,39 @@ static void join_branches(struct pm_stacks *stacks, const struct pm_stacks *late
 	memcpy(stacks->newest, later->newest, count * sizeof(*stacks->newest));
 }
 
-void pm_stacks_join(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep)
+static void join_calls(struct pm_stacks *stacks, const struct pm_stacks *later)
 {
-	join_branches(stacks, later, keep);
 	pm_vector_each(call, &later->calls)
 		apply(stacks, *call);
 	stacks->failed |= later->failed;
+}
+
+void pm_stacks_join(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep)
+{
+	join_branches(stacks, later, keep);
+	join_calls(stacks, later);
+}
+
+static void swap_branches(struct pm_stacks *a, struct pm_stacks *b)
+{
+	PM_SWAP(a->room, b->room);
+	PM_SWAP(a->newest, b->newest);
+	PM_SWAP(a->branch_count, b->branch_count);
+}
+
+void pm_stacks_carry(struct pm_stacks *stacks, struct pm_stacks *summary, size_t keep,
+		     struct pm_stacks *before)
+{
+	pm_stacks_clear(before);
+	if (summary->branch_count >= keep) {
+		swap_branches(before, stacks);
+		swap_branches(stacks, summary);
+	} else {
+		join_branches(before, stacks, keep);
+		join_branches(stacks, summary, keep);
+	}
+	join_calls(before, stacks);
+	join_calls(stacks, summary);
 }
 
 void pm_stacks_clear(struct pm_stacks *stacks)

@@ -46,6 +46,10 @@ void pm_stacks_follow(struct pm_stacks *stacks, unsigned flow, uint64_t after, u
 /* Continues `stacks` with a summary, or copies whole stacks into empty ones. */
 void pm_stacks_join(struct pm_stacks *stacks, const struct pm_stacks *later, size_t keep);
 
+/* Sets `before` to the stacks, and continues them with a summary, which is used up. */
+void pm_stacks_carry(struct pm_stacks *stacks, struct pm_stacks *summary, size_t keep,
+		     struct pm_stacks *before);
+
 void pm_stacks_clear(struct pm_stacks *stacks);
 void pm_stacks_free(struct pm_stacks *stacks);
 

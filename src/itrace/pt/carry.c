@@ -110,9 +110,7 @@ static void carry_stacks(const struct pm_pt_carry *carry, struct pm_pt_chunk *ch
 	if (stacks->trace_start != carry->trace_start)
 		pm_stacks_clear(stacks);
 	stacks->trace_start = carry->trace_start;
-	pm_stacks_clear(&part->before);
-	pm_stacks_join(&part->before, stacks, keep);
-	pm_stacks_join(stacks, &part->summary, keep);
+	pm_stacks_carry(stacks, &part->summary, keep, &part->before);
 	chunk->failed |= stacks->failed || part->before.failed;
 }
 
