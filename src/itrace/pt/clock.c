@@ -12,11 +12,6 @@ static uint64_t crystal_to_tsc(const struct pm_pt_clock *clock, uint64_t ticks)
 	return ticks / denominator * numerator + ticks % denominator * numerator / denominator;
 }
 
-static double nominal_cycle(const struct pm_pt_clock *clock)
-{
-	return (double)clock->info->non_turbo_ratio / clock->bus_ratio;
-}
-
 static void align_crystal(struct pm_pt_clock *clock, uint64_t tma)
 {
 	uint64_t crystal = (uint16_t)tma, fast_ticks = tma >> 24 & 0x1ff;
@@ -53,6 +48,30 @@ static bool interrupts_cycles(const struct pm_pt_clock *clock, const struct pm_p
 	       (packet->type >= PM_PT_EXSTOP && packet->type <= PM_PT_PWRX);
 }
 
+/* Moves past short CYCs, TNTs and TIPs, which are nearly all of such a trace. Gives the cycles. */
+static uint64_t skim(struct pm_pt_packets *packets, bool *follows_cycles)
+{
+	const uint8_t *at = packets->at;
+	uint64_t cycles = 0;
+
+	while (packets->end - at > (ptrdiff_t)sizeof(uint64_t) && !packets->item_size) {
+		if (pm_pt_is_short_cyc(at)) {
+			cycles += pm_pt_take_short_cyc(&at);
+			*follows_cycles = true;
+			continue;
+		}
+		bool is_tip = (*at & PM_PT_IP_HEADER_MASK) == PM_PT_TIP_HEADER;
+		unsigned address_size = pm_pt_address_size(*at >> 5) * is_tip;
+
+		if (!(address_size | pm_pt_is_short_tnt(*at)))
+			break;
+		at += 1 + address_size;
+		*follows_cycles = false;
+	}
+	packets->at = at;
+	return cycles;
+}
+
 /* The length of a cycle between this MTC and the next that comes with a count of cycles. */
 static double measure_cycle(struct pm_pt_clock ahead, struct pm_pt_packets packets)
 {
@@ -60,6 +79,7 @@ static double measure_cycle(struct pm_pt_clock ahead, struct pm_pt_packets packe
 	bool follows_cycles = false;
 
 	for (;;) {
+		cycles += skim(&packets, &follows_cycles);
 		struct pm_pt_packet packet = pm_pt_packet_next(&packets);
 
 		if (interrupts_cycles(&ahead, &packet))
@@ -80,22 +100,9 @@ static double measure_cycle(struct pm_pt_clock ahead, struct pm_pt_packets packe
 	}
 	double length = cycles ? (double)(ahead.now - start) / (double)cycles : -1;
 
-	if (ahead.bus_ratio && length > LONGEST_MEASURED_CYCLE * nominal_cycle(&ahead))
+	if (ahead.bus_ratio && length > LONGEST_MEASURED_CYCLE * pm_pt_clock_nominal_cycle(&ahead))
 		return -1;
 	return length;
-}
-
-static bool count_cycles(struct pm_pt_clock *clock, uint64_t cycles)
-{
-	clock->cycles += cycles;
-	if (!clock->cycles_start || (clock->measured_cycle < 0 && !clock->bus_ratio))
-		return false;
-	double cycle = clock->measured_cycle < 0 ? nominal_cycle(clock) : clock->measured_cycle;
-	double time = (double)clock->cycles_start + (double)clock->cycles * cycle;
-
-	if (time < (double)INT64_MAX)
-		clock->now = PM_MAX(clock->now, (uint64_t)time);
-	return true;
 }
 
 static void restart_cycles(struct pm_pt_clock *clock, double measured_cycle)
@@ -132,7 +139,7 @@ bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *pac
 			restart_cycles(clock, measure_cycle(*clock, *rest));
 		return true;
 	case PM_PT_CYC:
-		return count_cycles(clock, packet->value);
+		return pm_pt_clock_count_cycles(clock, packet->value);
 	case PM_PT_CBR:
 		clock->bus_ratio = (uint8_t)packet->value;
 		return false;
@@ -149,6 +156,10 @@ void pm_pt_clock_lead_in(struct pm_pt_clock *clock, struct pm_bytes trace)
 	struct pm_pt_packets packets = pm_pt_packets_of(trace);
 
 	while (packets.at != packets.end) {
+		uint64_t cycles = skim(&packets, &clock->follows_cycles);
+
+		if (cycles)
+			pm_pt_clock_count_cycles(clock, cycles);
 		struct pm_pt_packet packet = pm_pt_packet_next(&packets);
 
 		if (packet.type <= PM_PT_CUT)

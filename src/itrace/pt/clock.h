@@ -29,6 +29,27 @@ struct pm_pt_clock {
 bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *packet,
 		       const struct pm_pt_packets *rest);
 
+/* The TSC ticks in a cycle, by the bus ratio. */
+PM_INLINE double pm_pt_clock_nominal_cycle(const struct pm_pt_clock *clock)
+{
+	return (double)clock->info->non_turbo_ratio / clock->bus_ratio;
+}
+
+/* As pm_pt_clock_apply() for a CYC, but the caller sets `follows_cycles`. */
+PM_INLINE bool pm_pt_clock_count_cycles(struct pm_pt_clock *clock, uint64_t cycles)
+{
+	clock->cycles += cycles;
+	if (!clock->cycles_start || (clock->measured_cycle < 0 && !clock->bus_ratio))
+		return false;
+	double cycle = clock->measured_cycle < 0 ? pm_pt_clock_nominal_cycle(clock)
+						 : clock->measured_cycle;
+	double time = (double)clock->cycles_start + (double)clock->cycles * cycle;
+
+	if (time < (double)INT64_MAX)
+		clock->now = PM_MAX(clock->now, (uint64_t)(int64_t)time);
+	return true;
+}
+
 /* Applies the trace before a PSB for its timing alone. */
 void pm_pt_clock_lead_in(struct pm_pt_clock *clock, struct pm_bytes trace);
 

@@ -89,6 +89,22 @@ PM_INLINE bool pm_pt_is_short_tnt(uint8_t header)
 	return !(header & 1) && header > 2;
 }
 
+/* A CYC of one or two bytes, as nearly all are. */
+PM_INLINE bool pm_pt_is_short_cyc(const uint8_t *at)
+{
+	return (at[0] & 3) == 3 && !(at[0] >> 2 & at[1] & 1);
+}
+
+/* Moves past it, and gives its count. */
+PM_INLINE unsigned pm_pt_take_short_cyc(const uint8_t **at)
+{
+	unsigned header = (*at)[0], continues = header >> 2 & 1;
+	unsigned cycles = header >> 3 | ((*at)[1] >> 1 << 5 & -continues);
+
+	*at += 1 + continues;
+	return cycles;
+}
+
 /* The bytes of address for a compression; 0 also for the two that are reserved. */
 PM_INLINE unsigned pm_pt_address_size(unsigned compression)
 {

@@ -135,10 +135,13 @@ PM_INLINE void replay_step(const struct pass *pass, const struct pm_pt_step *ste
 			return;
 		if (block->exit >= PM_PT_EXIT_CONDITION || step->ends_trace)
 			at->now = at->settled;
-		pm_pt_route_advance(&route);
+		if (after == end)
+			route.ip = step->to;
+		else
+			pm_pt_route_advance(&route);
 		if (taken)
-			take_branch(pass, ip + block->last, ip + block->distance[0],
-				    after == end ? step->to : route.ip, flow);
+			take_branch(pass, ip + block->last, ip + block->distance[0], route.ip,
+				    flow);
 		count = after;
 	}
 }
@@ -323,6 +326,25 @@ PM_INLINE void replay_mark(struct pass *pass, const struct pm_pt_mark *mark)
 	}
 }
 
+/* Skips to the last timing packet in a row before the steps that are needed. */
+static void skip_clocks(struct pm_pt_chunk *chunk)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+	const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
+	uint64_t now = at->now, settled = at->settled;
+	size_t step = at->step;
+
+	for (; mark->kind == PM_PT_MARK_CLOCK && mark->step <= at->resume; mark++) {
+		now = mark->step > step ? settled : now;
+		settled = PM_MAX(settled, mark->value);
+		step = mark->step;
+	}
+	at->mark = mark - chunk->marks.items;
+	at->step = step;
+	at->now = now;
+	at->settled = settled;
+}
+
 PM_INLINE void run(struct pass pass)
 {
 	struct pm_pt_chunk *chunk = pass.chunk;
@@ -346,6 +368,7 @@ PM_INLINE void run(struct pass pass)
 		if (skips && at->step < at->resume) {
 			at->step = PM_MIN(at->resume, mark->step);
 			at->now = at->settled;
+			skip_clocks(chunk);
 		} else {
 			prefetch_after(chunk, &chunk->steps.items[at->step]);
 			replay_step(&pass, &chunk->steps.items[at->step]);

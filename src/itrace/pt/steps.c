@@ -264,7 +264,7 @@ PM_INLINE bool try_target(struct pm_pt_paths *paths, struct pm_pt_place *place, 
 
 void pm_pt_step_quickly(struct pm_pt_walker *walker)
 {
-	const uint8_t *at = walker->packets.at, *start = at;
+	const uint8_t *at = walker->packets.at, *start = at, *after_cycles = NULL;
 	const uint8_t *end = walker->chunk->bytes.data + walker->chunk->last_psb;
 	const struct pm_pt_step *steps_end = walker->steps_end;
 	uint64_t kernel_start = walker->setup->trace->kernel_start, last_ip = walker->last_ip;
@@ -282,6 +282,14 @@ void pm_pt_step_quickly(struct pm_pt_walker *walker)
 				break;
 			continue;
 		}
+		if (pm_pt_is_short_cyc(at)) {
+			walker->place.step = place.step;
+			walker->place.instructions = place.instructions;
+			if (pm_pt_clock_count_cycles(&walker->clock, pm_pt_take_short_cyc(&at)))
+				pm_pt_mark_clock(walker);
+			after_cycles = at;
+			continue;
+		}
 		unsigned size = pm_pt_address_size(header >> 5);
 		uint64_t target = pm_pt_address(last_ip, header >> 5, pm_pt_load(at + 1));
 
@@ -296,7 +304,7 @@ void pm_pt_step_quickly(struct pm_pt_walker *walker)
 	walker->place = place;
 	walker->last_ip = last_ip;
 	if (at != start)
-		walker->clock.follows_cycles = false;
+		walker->clock.follows_cycles = at == after_cycles;
 	if (bits != PM_PT_NO_BITS)
 		pm_pt_step_by_bits(walker, bits);
 }

@@ -6,16 +6,6 @@
 #define MODE_TSX_ABORT 2
 #define PIP_NON_ROOT 1
 
-void pm_pt_mark(struct pm_pt_walker *walker, struct pm_pt_mark mark)
-{
-	struct pm_pt_chunk *chunk = walker->chunk;
-
-	mark.step = walker->place.step - chunk->steps.items;
-	mark.instructions = walker->place.instructions;
-	if (!pm_vector_push(&chunk->marks, mark))
-		chunk->failed = true;
-}
-
 static void mark_value(struct pm_pt_walker *walker, enum pm_pt_mark_kind kind, uint64_t value)
 {
 	pm_pt_mark(walker, (struct pm_pt_mark){.kind = kind, .value = value});
@@ -78,27 +68,18 @@ static void enter_stay(struct pm_pt_walker *walker, size_t index)
 	mark_value(walker, PM_PT_MARK_TASK, index);
 }
 
-static void mark_time(struct pm_pt_walker *walker, enum pm_pt_mark_kind kind, uint64_t time)
+void pm_pt_follow_stays(struct pm_pt_walker *walker, uint64_t time)
 {
-	if (!walker->setup->needs_clock)
-		return;
-	mark_value(walker, kind, time);
-	walker->chunk->last_time = PM_MAX(walker->chunk->last_time, time);
 	while (time >= walker->next_stay_tsc && walker->stay + 1 < walker->chunk->stays.count)
 		enter_stay(walker, walker->stay + 1);
-}
-
-static void mark_clock(struct pm_pt_walker *walker)
-{
-	walker->clock_instructions = walker->place.instructions;
-	mark_time(walker, PM_PT_MARK_CLOCK, walker->clock.now);
 }
 
 void pm_pt_mark_estimate(struct pm_pt_walker *walker)
 {
 	uint32_t instructions = walker->place.instructions - walker->clock_instructions;
 
-	mark_time(walker, PM_PT_MARK_ESTIMATE, pm_pt_clock_estimate(&walker->clock, instructions));
+	pm_pt_mark_time(walker, PM_PT_MARK_ESTIMATE,
+			pm_pt_clock_estimate(&walker->clock, instructions));
 }
 
 static void set_transaction(struct pm_pt_walker *walker, bool is_open)
@@ -287,7 +268,7 @@ static struct pm_pt_packet read_packet(struct pm_pt_walker *walker)
 
 	if (packet.type != PM_PT_PAD &&
 	    pm_pt_clock_apply(&walker->clock, &packet, &walker->packets))
-		mark_clock(walker);
+		pm_pt_mark_clock(walker);
 	if (packet.type >= PM_PT_TIP && packet.type <= PM_PT_FUP && packet.compression)
 		packet.value = walker->last_ip =
 			pm_pt_address(walker->last_ip, packet.compression, packet.value);
@@ -351,7 +332,7 @@ static void take_overflow(struct pm_pt_walker *walker)
 {
 	set_transaction(walker, false);
 	unbind(walker);
-	mark_clock(walker);
+	pm_pt_mark_clock(walker);
 	pm_pt_fail(walker, PM_FAULT_OVERFLOW, walker->place.ip);
 	walker->state = PM_PT_OVERFLOWED;
 }

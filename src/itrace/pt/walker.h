@@ -54,7 +54,36 @@ struct pm_pt_walker {
 };
 
 /* Adds a mark before the next step. */
-void pm_pt_mark(struct pm_pt_walker *walker, struct pm_pt_mark mark);
+PM_INLINE void pm_pt_mark(struct pm_pt_walker *walker, struct pm_pt_mark mark)
+{
+	struct pm_pt_chunk *chunk = walker->chunk;
+
+	mark.step = walker->place.step - chunk->steps.items;
+	mark.instructions = walker->place.instructions;
+	if (!pm_vector_push(&chunk->marks, mark))
+		chunk->failed = true;
+}
+
+/* Moves on to the task that ran at this time. */
+void pm_pt_follow_stays(struct pm_pt_walker *walker, uint64_t time);
+
+PM_INLINE void pm_pt_mark_time(struct pm_pt_walker *walker, enum pm_pt_mark_kind kind,
+			       uint64_t time)
+{
+	if (!walker->setup->needs_clock)
+		return;
+	pm_pt_mark(walker, (struct pm_pt_mark){.kind = kind, .value = time});
+	walker->chunk->last_time = PM_MAX(walker->chunk->last_time, time);
+	if (PM_UNLIKELY(time >= walker->next_stay_tsc))
+		pm_pt_follow_stays(walker, time);
+}
+
+/* Marks the time of a timing packet. */
+PM_INLINE void pm_pt_mark_clock(struct pm_pt_walker *walker)
+{
+	walker->clock_instructions = walker->place.instructions;
+	pm_pt_mark_time(walker, PM_PT_MARK_CLOCK, walker->clock.now);
+}
 
 /* Marks the time that the instructions since the last timing packet suggest. */
 void pm_pt_mark_estimate(struct pm_pt_walker *walker);
@@ -68,7 +97,7 @@ const struct pm_pt_block *pm_pt_require_block(struct pm_pt_walker *walker, uint6
 /* Makes room for the step that holds the totals, and more. */
 bool pm_pt_grow_steps(struct pm_pt_walker *walker);
 
-/* Takes packets for as long as they are plain TNTs and TIPs. */
+/* Takes packets for as long as they are plain TNTs, TIPs and CYCs. */
 void pm_pt_step_quickly(struct pm_pt_walker *walker);
 
 /* Follows the bits of a TNT packet. */
