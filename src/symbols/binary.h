@@ -22,10 +22,6 @@ struct pm_binary {
 /* It takes a lock only the first time for an object. NULL means no memory. */
 const struct pm_binary *pm_binary_of(struct pm_symbolizer *symbolizer, const struct pm_map *map);
 
-/* The binaries so far, by index. No worker may be running. */
-size_t pm_symbols_binary_count(const struct pm_symbols *symbols);
-const struct pm_binary *pm_symbols_binary(const struct pm_symbols *symbols, size_t index);
-
 /* The ELF file with its code, or NULL. */
 const struct pm_elf *pm_binary_elf(const struct pm_binary *binary);
 

@@ -218,15 +218,6 @@ static const struct pm_segment *segment_at(const struct pm_elf *elf, uint64_t ad
 	return NULL;
 }
 
-bool pm_elf_offset_of(const struct pm_elf *elf, uint64_t address, uint64_t *offset)
-{
-	const struct pm_segment *segment = segment_at(elf, address);
-
-	if (segment)
-		*offset = segment->offset + (address - segment->address);
-	return segment;
-}
-
 struct pm_bytes pm_elf_bytes_at(const struct pm_elf *elf, uint64_t address)
 {
 	const struct pm_segment *segment = segment_at(elf, address);

@@ -45,9 +45,8 @@ struct pm_error *pm_elf_from_bytes(const char *name, struct pm_bytes bytes, stru
 void pm_elf_close(struct pm_elf *elf);
 PM_DEFINE_AUTO(pm_elf, pm_elf_close)
 
-/* Between file offsets and link-time addresses. Each gives false outside every segment. */
+/* The link-time address of a file offset. False outside every segment. */
 bool pm_elf_address_of(const struct pm_elf *elf, uint64_t offset, uint64_t *address);
-bool pm_elf_offset_of(const struct pm_elf *elf, uint64_t address, uint64_t *offset);
 
 /* The bytes from a link-time address to the end of its segment, or nothing. */
 struct pm_bytes pm_elf_bytes_at(const struct pm_elf *elf, uint64_t address);

@@ -99,7 +99,10 @@ bool pm_elf_add_symbols(const struct pm_elf *elf, const char *section_name,
 	Elf_Data *data = elf_getdata(symbols.handle, NULL);
 	GElf_Sym symbol;
 
-	if (!placements)
+	if (!placements ||
+	    !pm_symbol_table_reserve(
+		    table,
+		    data ? data->d_size / gelf_fsize(elf->handle, ELF_T_SYM, 1, EV_CURRENT) : 0))
 		return false;
 	place_sections(elf, placements, section_count);
 	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {

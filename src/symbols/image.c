@@ -20,6 +20,7 @@ struct pm_image {
 	struct pm_elf *debug, *debug_alt, *mini_debug;
 	bool has_sought_debug, has_sought_alt, has_read_symbols, has_opened_dwarf, has_opened_alt;
 	bool lacked_memory;
+	atomic_bool lacks_sources; /* is known to; it is read without the lock */
 
 	struct pm_image_symbols symbols;
 	struct pm_dwarf_file dwarf, dwarf_alt;
@@ -149,13 +150,23 @@ static bool has_sources(struct pm_image *image)
 	return true;
 }
 
+static bool add_bare_frame(struct pm_source_frames *frames)
+{
+	return pm_vector_push(&frames->all, (struct pm_source_frame){0});
+}
+
 bool pm_image_source(struct pm_image *image, uint64_t address, bool with_lines,
 		     struct pm_source_frames *frames)
 {
+	if (image->lacks_sources)
+		return add_bare_frame(frames);
+
 	PM_LOCKED(&image->lock);
 
-	if (!has_sources(image))
-		return pm_vector_push(&frames->all, (struct pm_source_frame){0});
+	if (!has_sources(image)) {
+		image->lacks_sources = true;
+		return add_bare_frame(frames);
+	}
 	if (with_lines) {
 		pm_dwarf_file_unpack_lines(&image->dwarf);
 		pm_dwarf_file_unpack_lines(&image->dwarf_alt);

@@ -5,6 +5,7 @@
 
 #define PAGE_SIZE UINT64_C(4096)
 #define MODULE_NAME_LIMIT 64
+#define SHORT_LINE 40 /* most are longer */
 
 struct entry {
 	uint64_t address;
@@ -13,7 +14,7 @@ struct entry {
 };
 
 /* ADDRESS TYPE NAME [MODULE] */
-static bool parse_line(struct pm_bytes text, struct entry *entry)
+PM_INLINE bool parse_line(struct pm_bytes text, struct entry *entry)
 {
 	struct pm_cursor line = pm_cursor_over(text, false);
 
@@ -61,7 +62,8 @@ bool pm_kallsyms_parse(struct pm_kallsyms *kallsyms)
 	struct entry entry;
 
 	/* Each name is ended in place, the last one too. */
-	if (!pm_buffer_reserve(&kallsyms->text, 1) || kallsyms->text.failed)
+	if (!pm_buffer_reserve(&kallsyms->text, 1) || kallsyms->text.failed ||
+	    !pm_symbol_table_reserve(&kallsyms->table, kallsyms->text.size / SHORT_LINE))
 		return false;
 	for (struct pm_cursor lines = pm_user_text_lines(pm_buffer_view(&kallsyms->text));
 	     pm_cursor_left(&lines);) {

@@ -1,6 +1,5 @@
 /* A resolver's life, its caches and its counts. */
 #include "base/locked.h"
-#include "base/parallel.h"
 #include "symbols/resolver_private.h"
 
 /* Entries, of about 40 bytes each, in the caches of all resolvers together and at least in each. */
@@ -77,21 +76,6 @@ void pm_resolver_destroy(struct pm_resolver *resolver)
 	pm_interner_free(&resolver->rules);
 	pm_vector_free(&resolver->frames);
 	free(resolver);
-}
-
-static struct pm_error *destroy_one(void *resolvers, struct pm_part part)
-{
-	pm_resolver_destroy(PM_TAKE(((struct pm_resolver **)resolvers)[part.start]));
-	return NULL;
-}
-
-struct pm_error *pm_resolvers_destroy(struct pm_pool *pool, struct pm_resolver **resolvers,
-				      size_t count)
-{
-	/* A pool uses its lowest workers first, and a job for one that never ran would start it. */
-	while (count && !resolvers[count - 1])
-		count--;
-	return pm_parallel_for(pool, count, 1, destroy_one, resolvers);
 }
 
 struct pm_binary_cache *pm_resolver_add_binary(struct pm_resolver *resolver,

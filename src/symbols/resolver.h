@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/pool.h"
 #include "format/sample.h"
 #include "symbols/binary.h"
 #include "symbols/source.h"
@@ -65,10 +64,6 @@ struct pm_error *pm_resolver_create(struct pm_symbolizer *symbolizer, struct pm_
 /* Adds its counts to the totals. */
 void pm_resolver_destroy(struct pm_resolver *resolver);
 PM_DEFINE_AUTO(pm_resolver, pm_resolver_destroy)
-
-/* The same for an array, on a pool's threads, since that takes a look-up for each sampled site. */
-struct pm_error *pm_resolvers_destroy(struct pm_pool *pool, struct pm_resolver **resolvers,
-				      size_t count);
 
 /*
  * The sample's stack, from its call chain, LBR call stack or registers and stack memory, with at

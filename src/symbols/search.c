@@ -421,6 +421,22 @@ void pm_search_own_kallsyms(const struct pm_search *search, struct pm_paths *pat
 		add_path(paths, "%s/proc/kallsyms", provenance->options->symfs);
 }
 
+/* That of the object itself or, for a module, of the kernel that loaded it. Size 0 is unknown. */
+static struct pm_build_id id_of_kernel(const struct pm_search *search)
+{
+	const struct pm_object *object = &search->object;
+	bool is_kernel = object->kind == PM_OBJECT_KERNEL;
+	struct pm_build_id id = is_kernel ? object->build_id : search->provenance->kernel_id;
+
+	if (object->guest && !is_kernel)
+		return (struct pm_build_id){0};
+	/* Pipes and compressed files lack ids. A copy from another boot must have an anchor to fit.
+	 */
+	if (!id.size && is_from_this_kernel(search) && (!is_kernel || object->anchor_address))
+		pm_build_id_of_running_kernel(&id);
+	return id;
+}
+
 void pm_search_host_kallsyms(const struct pm_search *search, struct pm_paths *paths)
 {
 	const struct pm_object *object = &search->object;
@@ -428,10 +444,7 @@ void pm_search_host_kallsyms(const struct pm_search *search, struct pm_paths *pa
 	struct pm_build_id running;
 
 	/* The cache's copy is read many times faster than the kernel prints its own. */
-	if (object->kind == PM_OBJECT_KERNEL)
-		add_cached(search, paths, object->build_id, "/kallsyms");
-	else if (!object->guest)
-		add_cached(search, paths, search->provenance->kernel_id, "/kallsyms");
+	add_cached(search, paths, id_of_kernel(search), "/kallsyms");
 	if (object->build_id.size)
 		is_running = pm_build_id_of_object(object, NULL, &running) &&
 			     pm_build_id_equal(&running, &object->build_id) &&

@@ -24,7 +24,14 @@ struct pm_symbol_table {
 	bool shows_mangled;	 /* which decides between aliases */
 };
 
-/* Each of these two gives false when memory runs out. The name must outlive the table. */
+/* Each of these three gives false when memory runs out. Growing step by step costs page faults. */
+static inline bool pm_symbol_table_reserve(struct pm_symbol_table *table, size_t more)
+{
+	return pm_vector_reserve(&table->symbols, table->symbols.count + more) &&
+	       pm_vector_reserve(&table->ranges.all, table->symbols.count + more);
+}
+
+/* The name must outlive the table. */
 static inline bool pm_symbol_table_add(struct pm_symbol_table *table, uint64_t start, uint64_t end,
 				       struct pm_symbol symbol)
 {

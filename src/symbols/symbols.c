@@ -112,16 +112,6 @@ const struct pm_symbols_options *pm_symbols_options(const struct pm_symbols *sym
 	return &symbols->options;
 }
 
-size_t pm_symbols_binary_count(const struct pm_symbols *symbols)
-{
-	return symbols->binaries.atoms.count;
-}
-
-const struct pm_binary *pm_symbols_binary(const struct pm_symbols *symbols, size_t index)
-{
-	return symbols->binaries.atoms.items[index]->value.pointer;
-}
-
 struct pm_image *pm_symbols_share_image(struct pm_symbols *symbols, struct pm_elf *elf,
 					const struct pm_search *search)
 {

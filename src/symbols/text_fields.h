@@ -23,6 +23,22 @@ PM_INLINE struct pm_bytes pm_text_rest(struct pm_cursor *line)
 	return pm_cursor_rest(line);
 }
 
+/* Eight digits at once, as the kernel prints them. False if there is anything else. */
+PM_INLINE bool pm_text_eight_hex(const uint8_t *text, uint32_t *value)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t word = pm_load64(text, !PM_HOST_IS_BIG_ENDIAN);
+	uint64_t nibbles = ((word & 15 * ones) + (word >> 6 & ones) * 9) & 15 * ones;
+	uint64_t is_letter = (nibbles + 6 * ones) >> 4 & ones;
+
+	if (word != nibbles + '0' * ones + is_letter * ('a' - '9' - 1))
+		return false;
+	nibbles = (nibbles | nibbles >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	nibbles = (nibbles | nibbles >> 8) & UINT64_C(0x0000ffff0000ffff);
+	*value = nibbles | nibbles >> 16;
+	return true;
+}
+
 /* Reads a hex number of up to 16 digits, with or without "0x", that a blank follows. */
 PM_INLINE bool pm_text_hex(struct pm_cursor *line, uint64_t *value)
 {
@@ -39,6 +55,8 @@ PM_INLINE bool pm_text_hex(struct pm_cursor *line, uint64_t *value)
 	const uint8_t *start = line->at, *at = start;
 	uint64_t number = 0;
 
+	for (uint32_t eight; line->end - at >= 8 && pm_text_eight_hex(at, &eight); at += 8)
+		number = number << 32 | eight;
 	for (; at < line->end && digits[*at]; at++)
 		number = number << 4 | (digits[*at] - 1);
 	line->at = at;

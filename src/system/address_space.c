@@ -119,7 +119,7 @@ static node *balanced(struct pm_map_pool *pool, node *top)
 	return lift(pool, top, tall);
 }
 
-/* For a map that overlaps none in the tree. */
+/* For a map that overlaps none in the tree, or has just the same range as one. */
 static node *insert(struct pm_map_pool *pool, node *tree, const struct pm_map *map)
 {
 	if (!tree)
@@ -128,6 +128,10 @@ static node *insert(struct pm_map_pool *pool, node *tree, const struct pm_map *m
 	enum side side = map->start > tree->map.start;
 
 	tree = writable(pool, tree);
+	if (map->start == tree->map.start) {
+		tree->map = *map;
+		return tree;
+	}
 	tree->children[side] = insert(pool, tree->children[side], map);
 	return balanced(pool, tree);
 }
@@ -192,9 +196,10 @@ struct pm_error *pm_address_space_map(struct pm_map_pool *pool, struct pm_addres
 	PM_TRY(reserve(pool));
 
 	const struct pm_map *next = pm_address_space_next(*space, map->start);
+	bool cuts = next && next->start < map->end &&
+		    (next->start != map->start || next->end != map->end);
 
-	*space = next && next->start < map->end ? overlay(pool, *space, map)
-						: insert(pool, *space, map);
+	*space = cuts ? overlay(pool, *space, map) : insert(pool, *space, map);
 	return NULL;
 }
 

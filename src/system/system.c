@@ -10,6 +10,8 @@
 /* The guest that stands for those that have no maps of their own. */
 #define DEFAULT_GUEST_PID 0
 
+#define KNOWN_SAMPLERS 256
+
 struct kernel {
 	struct pm_address_space *maps;
 	uint64_t serial; /* changes with the maps */
@@ -315,7 +317,7 @@ static struct pm_error *apply_mmap(struct pm_system *system, const struct pm_rec
 
 	/* `perf inject -B` labels some of the host's maps as a guest's. */
 	bool guest = mode == PM_CPUMODE_GUEST_USER &&
-		     pm_table_pointer(&system->tasks.by_tid, pm_task_key(map.pid, map.tid, true));
+		     pm_id_map_get(&system->tasks.by_tid, pm_task_key(map.pid, map.tid, true));
 
 	PM_TRY(pm_tasks_get(&system->tasks, map.pid, map.tid, guest, task));
 	return map_in_process(system, &map, *task);
@@ -409,24 +411,58 @@ struct pm_error *pm_system_apply(struct pm_system *system, const struct pm_recor
 	return record->event ? apply_record(system, record, &task) : NULL;
 }
 
+/* The samples of one task in one stretch without other records have one context. */
+struct known_sampler {
+	uint64_t ids; /* the pid and the tid, as stored */
+	uint64_t stretch;
+	const struct pm_context *context;
+};
+
+static struct pm_error *find_context(struct pm_system *system, struct pm_batch_pins *pins,
+				     const struct pm_record *record, const struct pm_context **ret)
+{
+	struct pm_task *task;
+
+	PM_TRY(apply_record(system, record, &task));
+	PM_TRY(refresh_context(system, pins, task));
+	*ret = task->context;
+	return NULL;
+}
+
 struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *batch)
 {
 	PM_TRY(attach_pins(system, batch));
 	system->batch_number++;
-	for (size_t i = 0; i < batch->records.count; i++) {
-		const struct pm_record *record = &batch->records.items[i];
-		struct pm_task *task;
 
-		if (PM_LIKELY(record->type == PM_RECORD_SAMPLE)) {
-			PM_TRY(get_origin(system, record, &task));
-		} else if (record->event) {
-			PM_TRY(apply_record(system, record, &task));
-		} else {
-			batch->contexts[i] = NULL;
+	const struct pm_context **context = batch->contexts;
+	struct known_sampler samplers[KNOWN_SAMPLERS] = {0};
+	uint64_t stretch = 1;
+
+	for (const struct pm_record *record = batch->records.items,
+				    *end = record + batch->records.count;
+	     record < end; record++, context++) {
+		size_t at = record->type == PM_RECORD_SAMPLE ? record->event->layout.sample.tid : 0;
+
+		if (PM_UNLIKELY(!at || is_from_guest(record))) {
+			stretch++;
+			*context = NULL;
+			if (record->event)
+				PM_TRY(find_context(system, batch->pins, record, context));
 			continue;
 		}
-		PM_TRY(refresh_context(system, batch->pins, task));
-		batch->contexts[i] = task->context;
+
+		uint64_t ids = pm_load64(record->bytes + at, record->swap);
+		struct known_sampler *known = &samplers[pm_hash_word(ids) % KNOWN_SAMPLERS];
+
+		if (PM_UNLIKELY(known->ids != ids || known->stretch != stretch)) {
+			uint64_t changes = system->tasks.changes;
+
+			PM_TRY(find_context(system, batch->pins, record, &known->context));
+			stretch += system->tasks.changes != changes;
+			known->ids = ids;
+			known->stretch = stretch;
+		}
+		*context = known->context;
 	}
 	return NULL;
 }

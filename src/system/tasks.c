@@ -25,10 +25,10 @@ static void leave_process(struct pm_tasks *tasks, struct pm_task *task)
 
 	if (!process || --process->references)
 		return;
-	if (pm_table_pointer(&tasks->processes_by_pid, key) == process)
-		pm_table_remove(&tasks->processes_by_pid, key);
+	if (pm_id_map_get(&tasks->processes_by_pid, key) == process)
+		pm_id_map_remove(&tasks->processes_by_pid, key);
 	pm_address_space_release(tasks->map_pool, process->maps);
-	free(process);
+	pm_recycler_give(&tasks->process_memory, process);
 }
 
 /* Moves the task to the process with this pid, or with `fresh` to a new owner of the pid. */
@@ -36,16 +36,20 @@ static struct pm_error *join_process(struct pm_tasks *tasks, struct pm_task *tas
 				     bool fresh)
 {
 	leave_process(tasks, task);
+	tasks->changes++;
 	task->pid = pid;
 	task->context_serial = 0;
 
-	union pm_table_value *slot =
-		pm_table_add(&tasks->processes_by_pid, process_key(pid, task->guest));
+	uint64_t key = process_key(pid, task->guest);
 
-	PM_TRY_ALLOC(slot);
-	if (fresh || !slot->pointer)
-		PM_TRY_ALLOC(slot->pointer = calloc(1, sizeof(struct pm_process)));
-	task->process = slot->pointer;
+	task->process = fresh ? NULL : pm_id_map_get(&tasks->processes_by_pid, key);
+	if (!task->process) {
+		struct pm_process *process =
+			pm_recycler_take(&tasks->process_memory, sizeof(*process));
+
+		PM_TRY_ALLOC(process && pm_id_map_set(&tasks->processes_by_pid, key, process));
+		task->process = process;
+	}
 	task->process->references++;
 	return NULL;
 }
@@ -56,24 +60,24 @@ static void destroy_task(struct pm_tasks *tasks, struct pm_task *task)
 		return;
 	set_name(task, NULL);
 	leave_process(tasks, task);
-	free(task);
+	pm_recycler_give(&tasks->task_memory, task);
 }
 
 /* Starts a new life of the tid, in place of any earlier one. */
 static struct pm_error *add_task(struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest,
 				 bool fresh_process, struct pm_task **ret)
 {
-	union pm_table_value *slot = pm_table_add(&tasks->by_tid, pm_task_key(pid, tid, guest));
-	PM_AUTO_FREE struct pm_task *task = malloc(sizeof(*task));
+	uint64_t key = pm_task_key(pid, tid, guest);
+	struct pm_task *earlier = pm_id_map_get(&tasks->by_tid, key);
+	struct pm_task *task = *ret = pm_recycler_take(&tasks->task_memory, sizeof(*task));
 
-	PM_TRY_ALLOC(slot && task);
+	PM_TRY_ALLOC(task && pm_id_map_set(&tasks->by_tid, key, task));
 	PM_TRY_ALLOC(!tasks->keep_history || pm_vector_push(&tasks->history, task));
-	*task = (struct pm_task){
-		.tid = tid, .ppid = -1, .guest = guest, .serial = ++tasks->created};
+	task->tid = tid;
+	task->ppid = -1;
+	task->guest = guest;
+	task->serial = ++tasks->created;
 
-	struct pm_task *earlier = slot->pointer;
-
-	*ret = slot->pointer = PM_TAKE(task);
 	/* The earlier task may be all that keeps the process. */
 	struct pm_error *error = join_process(tasks, *ret, pid, fresh_process);
 
@@ -84,7 +88,7 @@ static struct pm_error *add_task(struct pm_tasks *tasks, int32_t pid, int32_t ti
 
 static struct pm_task *find_task(const struct pm_tasks *tasks, int32_t pid, int32_t tid, bool guest)
 {
-	return pm_table_pointer(&tasks->by_tid, pm_task_key(pid, tid, guest));
+	return pm_id_map_get(&tasks->by_tid, pm_task_key(pid, tid, guest));
 }
 
 /* The history has the first thread of every process, as perf's has, so that threads have a root. */
@@ -260,10 +264,10 @@ static struct pm_error *queue_exit(struct pm_tasks *tasks, const struct pm_task 
 		PM_TRY_ALLOC(tasks->exited = calloc(PM_EXITED_TASKS_KEPT, sizeof(*tasks->exited)));
 
 	struct pm_exited_task *slot = &tasks->exited[tasks->exit_count++ % PM_EXITED_TASKS_KEPT];
-	struct pm_task *oldest = pm_table_pointer(&tasks->by_tid, slot->key);
+	struct pm_task *oldest = pm_id_map_get(&tasks->by_tid, slot->key);
 
 	if (oldest && oldest != task && oldest->serial == slot->serial && oldest->exited) {
-		pm_table_remove(&tasks->by_tid, slot->key);
+		pm_id_map_remove(&tasks->by_tid, slot->key);
 		destroy_task(tasks, oldest);
 	}
 	*slot = (struct pm_exited_task){pm_task_key(task->pid, task->tid, task->guest),
@@ -288,18 +292,21 @@ struct pm_error *pm_tasks_exit(struct pm_tasks *tasks, const struct pm_record *r
 	return tasks->keep_history ? NULL : queue_exit(tasks, task);
 }
 
+static void drop_name(void *task)
+{
+	set_name(task, NULL);
+}
+
 void pm_tasks_free(struct pm_tasks *tasks)
 {
-	size_t position = 0;
-
-	/* With the table gone first, no process has to be looked up to be removed. */
-	pm_table_free(&tasks->processes_by_pid);
 	pm_vector_each(task, &tasks->history)
-		destroy_task(tasks, *task);
-	for (struct pm_table_entry *entry;
-	     !tasks->keep_history && (entry = pm_table_next(&tasks->by_tid, &position));)
-		destroy_task(tasks, entry->value.pointer);
+		drop_name(*task);
+	if (!tasks->keep_history)
+		pm_id_map_visit(&tasks->by_tid, drop_name);
 	pm_vector_free(&tasks->history);
-	pm_table_free(&tasks->by_tid);
+	pm_id_map_free(&tasks->by_tid);
+	pm_id_map_free(&tasks->processes_by_pid);
+	pm_recycler_free(&tasks->task_memory);
+	pm_recycler_free(&tasks->process_memory);
 	free(tasks->exited);
 }

@@ -1,7 +1,7 @@
 /* The tasks and processes that exist at the present point of a recording. */
 #pragma once
 
-#include "base/table.h"
+#include "system/id_map.h"
 #include "system/map_tree.h"
 #include "system/system.h"
 
@@ -45,9 +45,11 @@ struct pm_tasks {
 	struct pm_map_pool *map_pool;
 	bool keep_history;
 
-	struct pm_table by_tid, processes_by_pid;
+	struct pm_id_map by_tid, processes_by_pid;
+	struct pm_recycler task_memory, process_memory;
 	PM_VECTOR(struct pm_task *) history; /* by serial, from 1 */
 	uint64_t created;
+	uint64_t changes; /* rises whenever a task joins a process, as a sample can make it do */
 	struct pm_exited_task {
 		uint64_t key, serial;
 	} * exited; /* a ring of PM_EXITED_TASKS_KEPT */
@@ -67,7 +69,7 @@ struct pm_error *pm_tasks_get_slowly(struct pm_tasks *tasks, int32_t pid, int32_
 PM_INLINE struct pm_error *pm_tasks_get(struct pm_tasks *tasks, int32_t pid, int32_t tid,
 					bool guest, struct pm_task **ret)
 {
-	*ret = pm_table_pointer(&tasks->by_tid, pm_task_key(pid, tid, guest));
+	*ret = pm_id_map_get(&tasks->by_tid, pm_task_key(pid, tid, guest));
 	if (PM_LIKELY(*ret && (*ret)->pid == pid))
 		return NULL;
 	return pm_tasks_get_slowly(tasks, pid, tid, guest, ret);
@@ -84,4 +86,5 @@ struct pm_error *pm_tasks_fork(struct pm_tasks *tasks, const struct pm_record *r
 struct pm_error *pm_tasks_exit(struct pm_tasks *tasks, const struct pm_record *record, bool guest,
 			       struct pm_task **ret);
 
+/* Their address spaces are left to end with the pool. */
 void pm_tasks_free(struct pm_tasks *tasks);

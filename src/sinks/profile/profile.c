@@ -150,13 +150,23 @@ static struct pm_error *commit(struct pm_sink *sink, PM_UNUSED const struct pm_b
 	return NULL;
 }
 
+/* That takes a look-up for each sampled site. */
+static struct pm_error *destroy_resolver(void *resolvers, struct pm_part part)
+{
+	pm_resolver_destroy(PM_TAKE(((struct pm_resolver **)resolvers)[part.start]));
+	return NULL;
+}
+
 static struct pm_error *end(struct pm_sink *sink)
 {
 	struct profile_sink *self = self_of(sink);
+	size_t used = self->workers;
 
 	PM_TRY(pm_profile_merge(&self->builder, self->tallies + self->old_set * self->workers,
 				self->workers, self->run->header));
-	PM_TRY(pm_resolvers_destroy(self->run->pool, self->resolvers, self->workers));
+	while (used && !self->resolvers[used - 1])
+		used--;
+	PM_TRY(pm_parallel_for(self->run->pool, used, 1, destroy_resolver, self->resolvers));
 	release_run(self);
 	return NULL;
 }

@@ -1,6 +1,11 @@
 #include "sinks/text/site_cache.h"
 
 #define FIRST_CAPACITY 1024
+#define SLOTS_PER_TEXT 4 /* at least */
+
+/* For all caches together, and at least for each. */
+#define BUDGET (24 * PM_MIB)
+#define LEAST_BUDGET (256 * PM_KIB)
 
 static bool grow(struct pm_site_cache *cache)
 {
@@ -25,9 +30,12 @@ const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
 {
 	size_t size = sizeof(struct pm_site_text) + text->size + PM_BLOCK_SIZE;
 
-	if (cache->size > cache->budget)
+	if (!cache->is_in_use)
+		++*cache->users;
+	cache->is_in_use = true;
+	if (cache->size > LEAST_BUDGET && cache->size > BUDGET / *cache->users)
 		pm_site_cache_free(cache);
-	if (text->failed || (cache->count >= cache->mask / 4 && !grow(cache)))
+	if (text->failed || (cache->count >= cache->mask / SLOTS_PER_TEXT && !grow(cache)))
 		return NULL;
 	struct pm_site_text *entry = pm_arena_alloc(&cache->arena, size);
 	if (!entry)
@@ -39,7 +47,7 @@ const struct pm_site_text *pm_site_cache_add(struct pm_site_cache *cache,
 	if (text->size)
 		memcpy(entry->text, text->data, text->size);
 	cache->count++;
-	cache->size += size;
+	cache->size += size + SLOTS_PER_TEXT * sizeof(*cache->slots);
 	return *pm_site_cache_probe(cache, &entry->key) = entry;
 }
 
@@ -47,5 +55,5 @@ void pm_site_cache_free(struct pm_site_cache *cache)
 {
 	free(cache->slots);
 	pm_arena_free(&cache->arena);
-	*cache = (struct pm_site_cache){.budget = cache->budget};
+	*cache = (struct pm_site_cache){.users = cache->users, .is_in_use = cache->is_in_use};
 }

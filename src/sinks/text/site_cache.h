@@ -1,6 +1,8 @@
 /* One thread's finished text for each place in a binary. It starts again when it is full. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/hash.h"
 #include "sinks/text/put.h"
@@ -19,13 +21,14 @@ struct pm_site_text {
 	uint8_t text[];	 /* PM_BLOCK_SIZE bytes can be read past its end */
 };
 
-/* All zeros but the budget is empty. */
+/* All zeros but `users` is empty. */
 struct pm_site_cache {
 	const struct pm_site_text **slots;
 	size_t mask;
 	size_t count;
-	size_t size; /* of all texts */
-	size_t budget;
+	size_t size;	    /* of all texts and their slots */
+	atomic_uint *users; /* the count of the caches in use, which share a budget */
+	bool is_in_use;
 	struct pm_arena arena;
 };
 

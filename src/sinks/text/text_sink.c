@@ -1,8 +1,6 @@
 #include "sinks/text/text_sink.h"
 
-/* Cached text, in all workers together and at least in each. */
-#define CACHE_BUDGET (32 * PM_MIB)
-#define LEAST_WORKER_CACHE_BUDGET (2 * PM_MIB)
+#include "base/parallel.h"
 
 struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_run *run)
 {
@@ -17,8 +15,7 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 	text->worker_count = run->workers + 1;
 	PM_TRY(pm_symbolizer_create(text->symbols, run->reader, &text->symbolizer));
 	for (size_t i = 0; i < text->worker_count; i++) {
-		text->workers[i].cache.budget =
-			PM_MAX(CACHE_BUDGET / run->workers, LEAST_WORKER_CACHE_BUDGET);
+		text->workers[i].cache.users = &text->cache_users;
 		PM_TRY(pm_resolver_create(text->symbolizer, &text->workers[i].resolver));
 	}
 	return NULL;
@@ -35,20 +32,42 @@ struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer 
 	return pm_appender_add(&text->appender, &bytes, 1);
 }
 
+size_t pm_text_sink_slot_size(const struct pm_sink *sink, unsigned slot)
+{
+	return PM_CONTAINER_OF(sink, struct pm_text_sink, sink)->slots[slot].text.capacity;
+}
+
+static void release_worker(struct pm_text_worker *worker)
+{
+	pm_resolver_destroy(PM_TAKE(worker->resolver));
+	pm_site_cache_free(&worker->cache);
+	pm_buffer_free(&worker->scratch);
+}
+
 static void release_workers(struct pm_text_sink *text)
 {
-	for (size_t i = 0; i < text->worker_count; i++) {
-		pm_resolver_destroy(text->workers[i].resolver);
-		pm_site_cache_free(&text->workers[i].cache);
-		pm_buffer_free(&text->workers[i].scratch);
-	}
-	text->worker_count = 0;
+	while (text->worker_count)
+		release_worker(&text->workers[--text->worker_count]);
 	pm_symbolizer_destroy(PM_TAKE(text->symbolizer));
+}
+
+static struct pm_error *release_in_job(void *workers, struct pm_part part)
+{
+	release_worker((struct pm_text_worker *)workers + part.start);
+	return NULL;
 }
 
 struct pm_error *pm_text_sink_end(struct pm_sink *sink)
 {
-	release_workers(PM_CONTAINER_OF(sink, struct pm_text_sink, sink));
+	struct pm_text_sink *text = PM_CONTAINER_OF(sink, struct pm_text_sink, sink);
+	size_t used = text->run->workers;
+
+	/* A resolver ends by looking up each sampled site. Threads that never ran need not start.
+	 */
+	while (used && !text->workers[used - 1].cache.is_in_use)
+		used--;
+	PM_TRY(pm_parallel_for(text->run->pool, used, 1, release_in_job, text->workers));
+	release_workers(text);
 	return NULL;
 }
 

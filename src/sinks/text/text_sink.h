@@ -34,6 +34,7 @@ struct pm_text_sink {
 	/* One for each of the run's, and after them one for the serial stage. */
 	struct pm_text_worker *workers;
 	size_t worker_count;
+	atomic_uint cache_users;
 	struct pm_text_slot *slots;
 	size_t slot_count;
 	struct pm_trace_compiler trace_compiler;
@@ -46,6 +47,7 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer);
 
 /* These fit struct pm_sink_ops. */
+size_t pm_text_sink_slot_size(const struct pm_sink *sink, unsigned slot);
 struct pm_error *pm_text_sink_end(struct pm_sink *sink);
 struct pm_error *pm_text_sink_finish(struct pm_sink *sink);
 struct pm_error *pm_text_sink_publish(struct pm_sink *sink);
