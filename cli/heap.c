@@ -10,9 +10,6 @@
 #define RESERVE (128 * PM_MIB)
 #define USUAL_TOP_PAD (128 * PM_KIB)
 
-static void *huge_start;
-static size_t huge_size;
-
 /*
  * Page faults for symbol tables and caches were an eighth of `script`. The heap's first pages stay
  * small, so a small job clears no huge one. Every step is a hint that may fail.
@@ -29,16 +26,8 @@ static void use_huge_pages(void)
 	void *volatile growth = malloc(PM_MIB);
 	free(growth);
 	mallopt(M_TOP_PAD, USUAL_TOP_PAD);
-	if ((uintptr_t)sbrk(0) <= start)
-		return;
-	huge_start = (void *)start;
-	huge_size = (uintptr_t)sbrk(0) - start;
-	madvise(huge_start, huge_size, MADV_HUGEPAGE);
-}
-
-void cli_heap_avoid_huge_pages(void)
-{
-	madvise(huge_start, huge_size, MADV_NOHUGEPAGE);
+	if ((uintptr_t)sbrk(0) > start)
+		madvise((void *)start, (uintptr_t)sbrk(0) - start, MADV_HUGEPAGE);
 }
 
 void cli_tune_heap(void)

@@ -3,8 +3,6 @@
 #include <poll.h>
 
 #include "groups.h"
-#include "heap.h"
-#include "itrace_options.h"
 
 #define PIPE_PATIENCE_MS 3000
 
@@ -18,12 +16,7 @@ struct pm_error *cli_open(struct cli_session *session, const char *path, struct 
 		return pm_error_new(
 			PM_ERROR_USAGE,
 			"standard input is a terminal; pipe a recording in, or name one with -i");
-	PM_TRY(pm_reader_open(path, &options, ret));
-	/* The trace decoder has such buffers for each CPU. */
-	if (cli_itrace_is_given(session) ||
-	    pm_reader_header(*ret)->features.present[PM_FEATURE_AUXTRACE])
-		cli_heap_avoid_huge_pages();
-	return NULL;
+	return pm_reader_open(path, &options, ret);
 }
 
 /*
