@@ -149,7 +149,8 @@ def test_cargo_flamegraph_records_and_reads(can_record, tool, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path('alias').absolute()}:{os.environ['PATH']}")
     program = compile_program(tool("gcc"), "collatz", "-O1").path
     assert re.match(r"perf version \d+\.\d+", alias("--version").stdout)
-    alias(*"record -F 9000 --call-graph dwarf,64000 -g -o perf.data sh -c".split(),
+    # With cargo-flamegraph's 64,000 bytes, eight samples fill the buffer, and perf may lose more.
+    alias(*"record -F 9000 --call-graph dwarf,4096 -g -o perf.data sh -c".split(),
           f"for i in $(seq 40); do {program}; done")
     assert re.search(r" count_steps\+.*\n.* main\+", alias("script", "--force").stdout)
 
