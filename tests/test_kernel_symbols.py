@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.binaries import Binary, sample_each, stacks, with_chains
+from support.programs import EMULATOR
 
 TEXT = 0xFFFFFFFF81000000
 MODULE = 0xFFFFFFFFC0001000
@@ -76,6 +77,12 @@ def test_kallsyms_as_users_save_it(symbols_at, text):
 def test_kallsyms_in_utf_16(perfmill, build):
     Path("kallsyms").write_text(KALLSYMS, "utf-16")
     assert "UTF-16" in perfmill.fails("script", "-i", build(with_kernel()), "--kallsyms=kallsyms")
+
+
+def test_kallsyms_past_the_size_limit(perfmill, build):
+    Path("kallsyms").write_text(KALLSYMS)
+    os.truncate("kallsyms", 257 * 2**20)
+    assert "256 MiB" in perfmill.fails("script", "-i", build(with_kernel()), "--kallsyms=kallsyms")
 
 
 def test_kallsyms_with_hidden_addresses(perfmill, build):
@@ -175,3 +182,18 @@ def test_guest_kernel_does_not_take_the_symbols_of_the_host(perfmill, build):
         sample_each(recording, TEXT + 0x100, mode=mode)
     perfmill("convert", "-i", build(recording), "--kallsyms=kallsyms", "--to-jsonl", "out")
     assert ["first" in line for line in Path("out").read_text().splitlines()] == [True, False]
+
+
+@pytest.mark.parametrize("host, expected", [(socket.gethostname(), "first+0"), ("elsewhere", None)])
+def test_cached_kallsyms_serves_the_running_kernel_without_an_id(symbols_at, home, host, expected):
+    notes = Path("/sys/kernel/notes")
+    found = notes.exists() and re.search(rb"(?s)\x03\0\0\0GNU\0(.{20})", notes.read_bytes())
+    if not found or EMULATOR:
+        pytest.skip("the running kernel's build id cannot be read")
+    entry = home / ".debug/.build-id" / found[1][:1].hex() / found[1][1:].hex()
+    entry.mkdir(parents=True)
+    shutil.copy("kallsyms", entry)
+    recording = with_kernel(TEXT + 0x4000000, None)
+    recording.feature("hostname", text=host)
+    recording.feature("osrelease", text=os.uname().release)
+    assert symbols_at(recording, [TEXT + 0x4000100]) == [expected]

@@ -223,8 +223,9 @@ static struct pm_bytes vmlinux_code(struct pm_loaded_binary *binary, uint64_t ad
 		PM_LOCKED(&binary->lock);
 
 		if (!binary->has_placed_vmlinux && symbols)
-			pm_kernel_shift(&binary->search.object, &symbols->defined,
-					&binary->vmlinux_shift);
+			binary->vmlinux_shift = pm_kernel_shift(
+				&binary->search.object,
+				&(struct pm_binary_symbols){.table = &symbols->defined});
 		binary->has_placed_vmlinux = true;
 	}
 	return pm_elf_bytes_at(pm_image_elf(image), address + binary->vmlinux_shift);

@@ -4,17 +4,16 @@
 #include "symbols/perf_map.h"
 #include "symbols/private.h"
 
-bool pm_kernel_shift(const struct pm_object *kernel, const struct pm_symbol_table *table,
-		     uint64_t *shift)
+uint64_t pm_kernel_shift(const struct pm_object *kernel, const struct pm_binary_symbols *symbols)
 {
-	uint64_t address;
+	const char *anchor = kernel->anchor_address ? kernel->anchor_name : NULL;
+	uint64_t address = kernel->anchor_address;
 
-	*shift = 0;
-	if (!kernel->anchor_address || !kernel->anchor_name ||
-	    !pm_symbol_table_address_of(table, kernel->anchor_name, &address))
-		return false;
-	*shift = address - kernel->anchor_address;
-	return true;
+	if (anchor && symbols->kallsyms)
+		pm_kallsyms_address_of(symbols->kallsyms, anchor, &address);
+	else if (anchor)
+		pm_symbol_table_address_of(symbols->table, anchor, &address);
+	return address - kernel->anchor_address;
 }
 
 static bool load_from_image(struct pm_loaded_binary *binary, struct pm_binary_symbols *loaded)
@@ -27,9 +26,10 @@ static bool load_from_image(struct pm_loaded_binary *binary, struct pm_binary_sy
 	/* A kernel or module that is stripped leaves the job to kallsyms. */
 	if (!pm_binary_has_offsets(&binary->binary) && !symbols->defined.symbols.count)
 		return true;
-	*loaded = (struct pm_binary_symbols){&symbols->defined, &symbols->stubs, .image = image};
+	*loaded = (struct pm_binary_symbols){
+		.table = &symbols->defined, .stubs = &symbols->stubs, .image = image};
 	if (binary->binary.kind == PM_OBJECT_KERNEL)
-		pm_kernel_shift(&binary->search.object, loaded->table, &loaded->shift);
+		loaded->shift = pm_kernel_shift(&binary->search.object, loaded);
 	else if (binary->binary.kind == PM_OBJECT_MODULE)
 		loaded->shift = -binary->search.start;
 	return true;
@@ -43,20 +43,21 @@ static bool load_from_kallsyms(struct pm_loaded_binary *binary, kallsyms_search 
 	PM_AUTO(pm_paths_free) struct pm_paths paths = {0};
 
 	search(&binary->search, &paths);
-	for (size_t i = 0; i < paths.all.count && !loaded->table; i++) {
+	for (size_t i = 0; i < paths.all.count && !loaded->kallsyms; i++) {
 		const struct pm_kallsyms_file *file =
 			pm_symbols_kallsyms(binary->symbols, paths.all.items[i]);
 
 		if (!file)
 			return false;
 		if (binary->binary.kind == PM_OBJECT_KERNEL
-			    ? !file->list.table.symbols.count
+			    ? !file->list.entries.count
 			    : !pm_kallsyms_has_module(&file->list, binary->binary.short_name,
 						      binary->search.start))
 			continue;
-		*loaded = (struct pm_binary_symbols){&file->list.table, .list_path = file->path};
+		*loaded = (struct pm_binary_symbols){.kallsyms = &file->list,
+						     .list_path = file->path};
 		if (binary->binary.kind == PM_OBJECT_KERNEL)
-			pm_kernel_shift(&binary->search.object, loaded->table, &loaded->shift);
+			loaded->shift = pm_kernel_shift(&binary->search.object, loaded);
 	}
 	return true;
 }
@@ -64,8 +65,9 @@ static bool load_from_kallsyms(struct pm_loaded_binary *binary, kallsyms_search 
 static bool load_kernel_code(struct pm_loaded_binary *binary, struct pm_binary_symbols *loaded)
 {
 	return load_from_kallsyms(binary, pm_search_own_kallsyms, loaded) &&
-	       (loaded->table || load_from_image(binary, loaded)) &&
-	       (loaded->table || load_from_kallsyms(binary, pm_search_host_kallsyms, loaded));
+	       (pm_has_any_symbols(loaded) || load_from_image(binary, loaded)) &&
+	       (pm_has_any_symbols(loaded) ||
+		load_from_kallsyms(binary, pm_search_host_kallsyms, loaded));
 }
 
 static bool load_jit_file(struct pm_loaded_binary *binary)

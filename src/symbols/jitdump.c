@@ -5,6 +5,7 @@
 #define MAGIC 0x4a695444
 #define FILE_HEADER_SIZE 40
 #define RECORD_HEADER_SIZE 16
+#define LOAD_FIELDS_SIZE 40
 #define FLAG_CPU_TICKS 1
 
 enum {
@@ -103,44 +104,74 @@ static bool read_lines(struct parser *parser, struct pm_cursor *body)
 	return true;
 }
 
-static bool read_records(struct parser *parser, struct pm_cursor *file)
-{
-	while (pm_cursor_left(file)) {
-		uint32_t type = pm_cursor_u32(file);
-		uint64_t size = pm_cursor_u32(file);
-		uint64_t time = pm_cursor_u64(file);
-		struct pm_cursor body = pm_cursor_over(
-			pm_cursor_bytes(file, size - RECORD_HEADER_SIZE), file->swap);
-
-		if (file->overrun)
-			break;
-		if ((type == CODE_LOAD && !read_load(parser, &body, time)) ||
-		    (type == CODE_MOVE && !read_move(parser, &body, time)) ||
-		    (type == CODE_DEBUG_INFO && !read_lines(parser, &body)))
-			return false;
-	}
-	return true;
-}
-
-bool pm_jitdump_parse(struct pm_bytes bytes, struct pm_jitdump *dump)
+/* Gives the file's records, or nothing if it is no jitdump file. */
+static struct pm_cursor open_records(struct pm_bytes bytes, uint64_t *flags)
 {
 	struct pm_cursor file = pm_cursor_over(bytes, false);
 	uint32_t magic = pm_cursor_u32(&file);
 
-	if (magic != MAGIC && magic != __builtin_bswap32(MAGIC))
-		return true;
 	file.swap = magic != MAGIC;
 	pm_cursor_u32(&file); /* the version */
 
 	uint64_t header_size = pm_cursor_u32(&file);
 
 	pm_cursor_bytes(&file, 20); /* the machine, padding, the pid and the time */
-	dump->has_monotonic_times = !(pm_cursor_u64(&file) & FLAG_CPU_TICKS);
+	*flags = pm_cursor_u64(&file);
 	pm_cursor_bytes(&file, header_size - FILE_HEADER_SIZE);
+	if (magic != MAGIC && magic != __builtin_bswap32(MAGIC))
+		pm_cursor_rest(&file);
+	return file;
+}
 
+struct record {
+	uint32_t type;
+	uint64_t time;
+	struct pm_cursor body;
+	bool is_whole; /* the last one is not, while the compiler writes it */
+};
+
+static struct record next_record(struct pm_cursor *file)
+{
+	struct record record = {.type = pm_cursor_u32(file)};
+	uint64_t size = (uint64_t)pm_cursor_u32(file) - RECORD_HEADER_SIZE;
+
+	record.time = pm_cursor_u64(file);
+	record.is_whole = !file->overrun && size <= pm_cursor_left(file);
+	record.body = pm_cursor_over(pm_cursor_bytes(file, PM_MIN(size, pm_cursor_left(file))),
+				     file->swap);
+	return record;
+}
+
+static bool read_records(struct parser *parser, struct pm_cursor *file)
+{
+	for (struct record record; (record = next_record(file)).is_whole;)
+		if ((record.type == CODE_LOAD && !read_load(parser, &record.body, record.time)) ||
+		    (record.type == CODE_MOVE && !read_move(parser, &record.body, record.time)) ||
+		    (record.type == CODE_DEBUG_INFO && !read_lines(parser, &record.body)))
+			return false;
+	return true;
+}
+
+void pm_jitdump_wipe_code(struct pm_bytes bytes)
+{
+	for (struct pm_cursor file = open_records(bytes, &(uint64_t){0}); pm_cursor_left(&file);) {
+		struct record record = next_record(&file);
+
+		pm_cursor_bytes(&record.body, LOAD_FIELDS_SIZE);
+		pm_cursor_string(&record.body); /* the name, which the code follows */
+		if (record.type == CODE_LOAD && pm_cursor_left(&record.body))
+			memset((uint8_t *)record.body.at, 0, pm_cursor_left(&record.body));
+	}
+}
+
+bool pm_jitdump_parse(struct pm_bytes bytes, struct pm_jitdump *dump)
+{
+	uint64_t flags;
+	struct pm_cursor file = open_records(bytes, &flags);
 	struct parser parser = {.dump = dump};
 	bool is_done = read_records(&parser, &file) && pm_ranges_finish(&dump->ranges);
 
+	dump->has_monotonic_times = !(flags & FLAG_CPU_TICKS);
 	pm_table_free(&parser.code_by_id);
 	return is_done;
 }

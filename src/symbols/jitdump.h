@@ -29,6 +29,9 @@ struct pm_jitdump {
 /* Reads up to the first incomplete record, since the writer may be running. False: no memory. */
 bool pm_jitdump_parse(struct pm_bytes bytes, struct pm_jitdump *dump);
 
+/* Wipes the compiled code from a private copy of a jitdump file. Any other file stays as it is. */
+void pm_jitdump_wipe_code(struct pm_bytes bytes);
+
 /* The code that was at the address at that time, or NULL. UINT64_MAX gives the last. */
 const struct pm_range *pm_jitdump_find(const struct pm_jitdump *dump, uint64_t address,
 				       uint64_t time);

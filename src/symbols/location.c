@@ -16,6 +16,7 @@ struct match {
 	uint64_t start, end;
 	uint64_t address;
 	bool is_label;
+	uint32_t name_size; /* if no NUL ends the name */
 };
 
 static const struct pm_location unmapped;
@@ -33,8 +34,24 @@ static struct match match_jit_code(const struct pm_loaded_binary *binary, uint64
 	const struct pm_jit_code *code = jit_code_at(binary, offset);
 	uint64_t start = offset >> PM_JIT_CODE_SHIFT << PM_JIT_CODE_SHIFT;
 
-	return code ? (struct match){code->name, start, start + code->size, offset, false}
+	return code ? (struct match){code->name, start, start + code->size, .address = offset}
 		    : (struct match){0};
+}
+
+static struct match match_in_kallsyms(const struct pm_kallsyms *kallsyms, uint64_t address)
+{
+	struct pm_kernel_symbol symbol = pm_kallsyms_find(kallsyms, address);
+
+	if (!symbol.name.size)
+		return (struct match){0};
+	return (struct match){(const char *)symbol.name.data, symbol.start, symbol.end, address,
+			      .name_size = symbol.name.size};
+}
+
+static struct pm_bytes name_of(struct match match)
+{
+	return match.name_size ? (struct pm_bytes){(const uint8_t *)match.name, match.name_size}
+			       : pm_bytes_of(match.name);
 }
 
 static struct match match_symbol(const struct pm_loaded_binary *binary, uint64_t offset)
@@ -45,6 +62,8 @@ static struct match match_symbol(const struct pm_loaded_binary *binary, uint64_t
 
 	if (binary->is_jitdump)
 		return match_jit_code(binary, offset);
+	if (symbols->kallsyms)
+		return match_in_kallsyms(symbols->kallsyms, address);
 	if (!symbols->table || (pm_binary_has_offsets(&binary->binary) &&
 				!pm_elf_address_of(pm_image_elf(symbols->image), offset, &address)))
 		return (struct match){0};
@@ -62,7 +81,8 @@ static struct match match_symbol(const struct pm_loaded_binary *binary, uint64_t
 
 	const struct pm_symbol *symbol = &table->symbols.items[range->item];
 
-	return (struct match){symbol->name, range->start, range->end, address, symbol->is_label};
+	return (struct match){symbol->name, range->start, range->end, address,
+			      .is_label = symbol->is_label};
 }
 
 bool pm_binary_has_symbol(const struct pm_loaded_binary *binary, uint64_t offset)
@@ -79,7 +99,7 @@ static bool may_resume_at(const struct pm_loaded_binary *binary, struct match ne
 	enum pm_object_kind kind = binary->binary.kind;
 
 	if (kind == PM_OBJECT_KERNEL || kind == PM_OBJECT_MODULE)
-		return next.name && !pm_bytes_start_with(pm_bytes_of(next.name), "__pfx_");
+		return next.name && !pm_bytes_start_with(name_of(next), "__pfx_");
 	return next.is_label;
 }
 
@@ -118,13 +138,13 @@ static const char *known_name(struct pm_stripe *stripe, const char *name)
 	return pm_table_pointer(&stripe->shown_names, (uintptr_t)name);
 }
 
-static const char *keep_name(struct pm_stripe *stripe, const char *name, const char *shown)
+static const char *keep_name(struct pm_stripe *stripe, const char *name, struct pm_bytes shown)
 {
 	PM_LOCKED(&stripe->lock);
 	union pm_table_value *kept = pm_table_add(&stripe->shown_names, (uintptr_t)name);
 
 	if (kept && !kept->pointer)
-		kept->pointer = pm_arena_copy(&stripe->arena, pm_bytes_of(shown));
+		kept->pointer = pm_arena_copy(&stripe->arena, shown);
 	return kept ? kept->pointer : NULL;
 }
 
@@ -137,7 +157,8 @@ static const char *shown_name(struct pm_symbols *symbols, const char *name)
 	struct pm_stripe *stripe = stripe_for(symbols, (uintptr_t)name);
 	struct pm_demangled room;
 
-	return known_name(stripe, name) ?: keep_name(stripe, name, pm_demangle(name, &room));
+	return known_name(stripe, name)
+		       ?: keep_name(stripe, name, pm_bytes_of(pm_demangle(name, &room)));
 }
 
 static bool is_same_site(const struct pm_site *a, const struct pm_site *b)
@@ -186,6 +207,11 @@ const struct pm_location *pm_site_locate(const struct pm_site *site)
 
 	if (!match.name)
 		return &binary->unknown;
+	if (match.name_size)
+		match.name = keep_name(stripe_for(binary->symbols, (uintptr_t)match.name),
+				       match.name, name_of(match));
+	if (!match.name)
+		return NULL;
 
 	struct named_location fresh = {
 		.location = {site->binary, shown_name(binary->symbols, match.name), match.name,

@@ -42,6 +42,21 @@ static const char *indirect_name(const struct plt *plt, const GElf_Rela *relocat
 	return range ? pm_symbol_name(plt->functions, range) : NULL;
 }
 
+/* Linkers put those that need no symbol first, and count them. A large library has a million. */
+static size_t count_relative_relocations(const struct pm_elf *elf)
+{
+	struct pm_elf_section section;
+	Elf_Data *data = pm_section_named(elf, ".dynamic", &section)
+				 ? elf_getdata(section.handle, NULL)
+				 : NULL;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_RELACOUNT)
+			return PM_MIN(entry.d_un.d_val, INT32_MAX);
+	return 0;
+}
+
 static bool read_relocations(struct plt *plt, const struct pm_elf_section *section)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
@@ -54,8 +69,10 @@ static bool read_relocations(struct plt *plt, const struct pm_elf_section *secti
 		return true;
 
 	Elf_Data *symbol_data = elf_getdata(symbols.handle, NULL);
+	int first =
+		strcmp(section->name, ".rela.dyn") == 0 ? count_relative_relocations(plt->elf) : 0;
 
-	for (int i = 0; read_relocation(data, i, &relocation); i++) {
+	for (int i = first; read_relocation(data, i, &relocation); i++) {
 		size_t index = GELF_R_SYM(relocation.r_info);
 		const char *name = indirect_name(plt, &relocation);
 

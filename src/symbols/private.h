@@ -20,6 +20,8 @@ PM_INLINE unsigned pm_site_kind(const struct pm_site *site)
 struct pm_kallsyms_file {
 	struct pm_kallsyms list;
 	const char *path;
+	struct pm_bytes mapping;
+	struct pm_buffer copy; /* of a file that cannot be mapped, such as the kernel's own */
 };
 
 #define PM_STRIPE_COUNT 64
@@ -28,7 +30,7 @@ struct pm_kallsyms_file {
 struct pm_stripe {
 	pthread_mutex_t lock;	     /* no other is taken while it is held */
 	struct pm_table locations;   /* by the hash of the site, or the next free key */
-	struct pm_table shown_names; /* by the address of a linkage name */
+	struct pm_table shown_names; /* by the address of a linkage name, or of one in kallsyms */
 	struct pm_arena arena;
 	PM_CACHE_PADDING;
 };
@@ -55,12 +57,19 @@ struct pm_symbolizer {
 
 /* A binary's symbols. They never change once they are loaded. */
 struct pm_binary_symbols {
-	const struct pm_symbol_table *table; /* NULL if there are none */
+	/* At most one of these two is set. */
+	const struct pm_symbol_table *table;
+	const struct pm_kallsyms *kallsyms;
 	const struct pm_symbol_table *stubs; /* or NULL */
 	struct pm_image *image;		     /* if they are its */
 	const char *list_path;		     /* if they are from a kallsyms or JIT file */
 	uint64_t shift; /* where sites are addresses: the table's address less the site's */
 };
+
+PM_INLINE bool pm_has_any_symbols(const struct pm_binary_symbols *symbols)
+{
+	return symbols->table || symbols->kallsyms;
+}
 
 struct pm_loaded_binary {
 	struct pm_binary binary;
@@ -117,9 +126,8 @@ PM_INLINE bool pm_binary_has_offsets(const struct pm_binary *binary)
 /* The caller holds no lock of the binary. NULL means no memory. */
 const struct pm_binary_symbols *pm_binary_symbols(struct pm_loaded_binary *binary);
 
-/* The address of the kernel's anchor in a table, less the recorded one. False if it has none. */
-bool pm_kernel_shift(const struct pm_object *kernel, const struct pm_symbol_table *table,
-		     uint64_t *shift);
+/* The address of the kernel's anchor among the symbols, less the recorded one; or else 0. */
+uint64_t pm_kernel_shift(const struct pm_object *kernel, const struct pm_binary_symbols *symbols);
 
 /* The offset of a site in a jitdump holds the index of the code above the distance into it. */
 #define PM_JIT_CODE_SHIFT 32

@@ -1,53 +1,11 @@
 /* The sorted array is an interval tree, in which the middle of each span is that span's root. */
 #include "symbols/ranges.h"
 
-#include <string.h>
+#include "symbols/address_sort.h"
 
-static void sort_by_byte(const struct pm_range *from, struct pm_range *to, size_t count,
-			 unsigned shift)
-{
-	size_t next[256] = {0};
-	size_t total = 0;
-
-	for (size_t i = 0; i < count; i++)
-		next[from[i].start >> shift & 255]++;
-	for (size_t byte = 0; byte < 256; byte++) {
-		total += next[byte];
-		next[byte] = total - next[byte];
-	}
-	for (size_t i = 0; i < count; i++)
-		to[next[from[i].start >> shift & 255]++] = from[i];
-}
-
-/* A radix sort, since qsort() would take most of the time that loading a symbol table does. */
 bool pm_ranges_sort(struct pm_ranges *ranges)
 {
-	struct pm_range *items = ranges->all.items;
-	size_t count = ranges->all.count;
-	uint64_t varying = 0;
-	bool is_sorted = true;
-
-	for (size_t i = 1; i < count; i++) {
-		varying |= items[i].start ^ items[0].start;
-		is_sorted &= items[i - 1].start <= items[i].start;
-	}
-	if (is_sorted)
-		return true;
-
-	struct pm_range *spare = malloc(count * sizeof(*spare));
-
-	if (!spare)
-		return false;
-	for (unsigned shift = 0; shift < 64; shift += 8) {
-		if (varying >> shift & 255) {
-			sort_by_byte(items, spare, count, shift);
-			PM_SWAP(items, spare);
-		}
-	}
-	free(spare);
-	ranges->all.items = items;
-	ranges->all.capacity = count;
-	return true;
+	return pm_sort_by_address(ranges->all.items, ranges->all.count, sizeof(struct pm_range));
 }
 
 static uint64_t link_span(struct pm_range *span, size_t count)

@@ -122,7 +122,9 @@ bool pm_resolver_count(struct pm_resolver *resolver, const struct pm_site *site)
 	struct pm_binary_cache *cache = pm_resolver_cache(resolver, site->binary);
 	const struct pm_loaded_binary *binary = pm_loaded(site->binary);
 	/* Where there are no symbols, one offset stands for all. */
-	uint64_t offset = binary->has_loaded_symbols && !binary->loaded.table ? 0 : site->offset;
+	uint64_t offset = binary->has_loaded_symbols && !pm_has_any_symbols(&binary->loaded)
+				  ? 0
+				  : site->offset;
 
 	if (!cache)
 		return false;

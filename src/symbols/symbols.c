@@ -4,6 +4,7 @@
 
 #include "base/locked.h"
 #include "base/user_text.h"
+#include "symbols/mapping.h"
 #include "symbols/private.h"
 
 static struct pm_error *check_kallsyms(struct pm_symbols *symbols, const char *path)
@@ -12,13 +13,16 @@ static struct pm_error *check_kallsyms(struct pm_symbols *symbols, const char *p
 	struct stat status;
 
 	PM_TRY(pm_file_open_regular(path, &fd, &status));
+	if ((uint64_t)status.st_size > PM_KALLSYMS_SIZE_LIMIT)
+		return pm_error_new(PM_ERROR_UNSUPPORTED, "%s is larger than the limit of %zu MiB",
+				    path, PM_KALLSYMS_SIZE_LIMIT / PM_MIB);
 
 	const struct pm_kallsyms_file *file = pm_symbols_kallsyms(symbols, path);
 
 	PM_TRY_ALLOC(file);
-	if (file->list.table.symbols.count)
+	if (file->list.entries.count)
 		return NULL;
-	PM_TRY(pm_user_text_open(path, pm_buffer_view(&file->list.text), &(struct pm_cursor){0}));
+	PM_TRY(pm_user_text_open(path, file->list.text, &(struct pm_cursor){0}));
 	return pm_error_new(PM_ERROR_USAGE,
 			    "%s has no line of ADDRESS TYPE NAME with an address other than 0; "
 			    "copy /proc/kallsyms as root",
@@ -70,9 +74,13 @@ static void destroy_image(void *image)
 	pm_image_destroy(image);
 }
 
-static void destroy_kallsyms(void *file)
+static void destroy_kallsyms(void *pointer)
 {
-	pm_kallsyms_free(&((struct pm_kallsyms_file *)file)->list);
+	struct pm_kallsyms_file *file = pointer;
+
+	pm_kallsyms_free(&file->list);
+	pm_mapping_close(&file->mapping);
+	pm_buffer_free(&file->copy);
 	free(file);
 }
 
@@ -135,6 +143,22 @@ struct pm_image *pm_symbols_share_image(struct pm_symbols *symbols, struct pm_el
 	return atom ? atom->value.pointer : NULL;
 }
 
+/* False means no memory. */
+static bool read_kallsyms(struct pm_kallsyms_file *file)
+{
+	pm_error_free(pm_mapping_open(file->path, &file->mapping));
+	if (file->mapping.size)
+		return file->mapping.size > PM_KALLSYMS_SIZE_LIMIT ||
+		       pm_kallsyms_parse(&file->list, file->mapping);
+
+	PM_AUTO(pm_error_freep)
+	struct pm_error *error =
+		pm_file_read_whole(file->path, PM_KALLSYMS_SIZE_LIMIT, &file->copy);
+
+	return error ? error->kind != PM_ERROR_NO_MEMORY
+		     : pm_kallsyms_parse(&file->list, pm_buffer_view(&file->copy));
+}
+
 const struct pm_kallsyms_file *pm_symbols_kallsyms(struct pm_symbols *symbols, const char *path)
 {
 	PM_LOCKED(&symbols->kallsyms_lock);
@@ -147,12 +171,8 @@ const struct pm_kallsyms_file *pm_symbols_kallsyms(struct pm_symbols *symbols, c
 
 	if (!file)
 		return NULL;
-
-	PM_AUTO(pm_error_freep)
-	struct pm_error *error = pm_file_read_whole(path, PM_KALLSYMS_SIZE_LIMIT, &file->list.text);
-
 	file->path = atom->text;
-	if (error ? error->kind == PM_ERROR_NO_MEMORY : !pm_kallsyms_parse(&file->list)) {
+	if (!read_kallsyms(file)) {
 		destroy_kallsyms(file);
 		return NULL;
 	}
@@ -257,7 +277,7 @@ static struct pm_error *add_missing(struct pm_loaded_binary *binary,
 	struct pm_missing_binary missing = {
 		.binary = &binary->binary,
 		.samples = binary->unnamed_samples +
-			   (binary->loaded.table ? 0 : binary->unchecked_samples),
+			   (pm_has_any_symbols(&binary->loaded) ? 0 : binary->unchecked_samples),
 		.is_stripped = binary->image,
 		.has_mismatch = binary->search.has_mismatch,
 	};

@@ -19,18 +19,28 @@ static void check_table(struct pm_symbol_table *table)
 	}
 }
 
+/* From a landmark on, each symbol must start where the one before it ends. */
+static void check_kallsyms(const struct pm_kallsyms *kallsyms)
+{
+	uint64_t address = 0;
+
+	pm_kallsyms_address_of(kallsyms, "_text", &address);
+	for (struct pm_kernel_symbol symbol;
+	     (symbol = pm_kallsyms_find(kallsyms, address)).name.size; address = symbol.end) {
+		assert(symbol.start == address && symbol.end > address);
+		fuzz_use(symbol.name.data[symbol.name.size - 1]);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	PM_AUTO(pm_kallsyms_free) struct pm_kallsyms kallsyms = {0};
 	PM_AUTO(pm_symbol_table_free) struct pm_symbol_table map = {0};
-
-	pm_buffer_append(&kallsyms.text, data, size);
-
-	bool are_parsed = pm_kallsyms_parse(&kallsyms) &&
+	bool are_parsed = pm_kallsyms_parse(&kallsyms, (struct pm_bytes){data, size}) &&
 			  pm_perf_map_parse((struct pm_bytes){data, size}, &map);
 
 	assert(are_parsed);
-	check_table(&kallsyms.table);
+	check_kallsyms(&kallsyms);
 	check_table(&map);
 	fuzz_use(pm_kallsyms_has_module(&kallsyms, "[ext4]", 0));
 	return 0;

@@ -3,6 +3,7 @@
 #include "format/kcore_directory.h"
 #include "sinks/archive/symbols_only.h"
 #include "symbols/build_id.h"
+#include "symbols/jitdump.h"
 #include "symbols/kallsyms.h"
 #include "symbols/mapping.h"
 

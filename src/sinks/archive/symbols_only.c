@@ -4,11 +4,6 @@
 #include "symbols/elf_section.h"
 #include "symbols/text_fields.h"
 
-#define JITDUMP_MAGIC 0x4a695444
-#define JITDUMP_RECORD_HEADER_SIZE 16
-#define JITDUMP_LOAD_FIELDS_SIZE 40
-#define JITDUMP_CODE_LOAD 0
-
 struct span {
 	uint64_t offset, size;
 };
@@ -107,31 +102,6 @@ struct pm_error *pm_elf_wipe_code(struct pm_elf *elf)
 		PM_TRY(keep_sections(elf, &file, &spans));
 	wipe_the_rest(&spans, (uint8_t *)elf->image.data, elf->image.size); /* a private copy */
 	return NULL;
-}
-
-void pm_jitdump_wipe_code(struct pm_bytes dump)
-{
-	struct pm_cursor file = pm_cursor_over(dump, false);
-	uint32_t magic = pm_cursor_u32(&file);
-
-	if (magic != JITDUMP_MAGIC && magic != __builtin_bswap32(JITDUMP_MAGIC))
-		return;
-	file.swap = magic != JITDUMP_MAGIC;
-	pm_cursor_u32(&file); /* the version */
-	pm_cursor_bytes(&file, (uint64_t)pm_cursor_u32(&file) - 3 * sizeof(uint32_t));
-	while (pm_cursor_left(&file)) {
-		uint32_t type = pm_cursor_u32(&file);
-		uint64_t size = (uint64_t)pm_cursor_u32(&file) - JITDUMP_RECORD_HEADER_SIZE;
-
-		pm_cursor_u64(&file); /* the time */
-		/* The last record is incomplete while the compiler runs. */
-		size = PM_MIN(size, pm_cursor_left(&file));
-		struct pm_cursor body = pm_cursor_over(pm_cursor_bytes(&file, size), file.swap);
-		pm_cursor_bytes(&body, JITDUMP_LOAD_FIELDS_SIZE);
-		pm_cursor_string(&body); /* the name, which the code follows */
-		if (type == JITDUMP_CODE_LOAD && pm_cursor_left(&body))
-			memset((uint8_t *)body.at, 0, pm_cursor_left(&body));
-	}
 }
 
 static struct pm_bytes next_word(struct pm_cursor *line)

@@ -11,9 +11,6 @@
  */
 struct pm_error *pm_elf_wipe_code(struct pm_elf *elf);
 
-/* Wipes the compiled code from a private copy of a jitdump file. Any other file stays as it is. */
-void pm_jitdump_wipe_code(struct pm_bytes dump);
-
 /*
  * Appends the lines of a kallsyms file whose symbol, or whose module in brackets, is in `wanted`,
  * and those that say where these symbols and the kernel end.
