@@ -112,7 +112,7 @@ def test_samples_equal_perfs(perfmill, perf, synthesized, mode, letters):
     ("cpus", "ibxwpe"), ("cpus", "i50igl"), ("cycles", "i1usle"), ("long", "i100usle")])
 def test_the_output_is_the_same_for_any_number_of_threads(perfmill, synthesized, mode, letters):
     outputs = {perfmill("inject", "-i", synthesized(mode), "-o", "-", f"--itrace={letters}",
-                        "--strip", "-j", threads).output for threads in (1, 2, 7)}
+                        "--strip", "-j", threads).output for threads in (1, 2, 7, 64)}
     assert len(outputs) == 1
 
 
@@ -158,6 +158,12 @@ def test_create_gcov_takes_the_output(perfmill, tool, synthesized, mode, letters
 def test_memory_is_small_for_many_cpus(peak_mib, build, synthesized):
     path = build(on_many_cpus(synthesized("thread"), 128))
     assert peak_mib("inject", "-i", path, "-o", os.devnull, "-j", 2, "--itrace=i10000il") < 100
+
+
+@pytest.mark.parametrize("letters", ["i10000il", "b"])
+def test_memory_is_small_for_many_threads(peak_mib, synthesized, letters):
+    assert peak_mib("inject", "-i", synthesized("longer"), "-o", os.devnull, "-j", 64,
+                    f"--itrace={letters}", "--strip") < 100
 
 
 @pytest.mark.parametrize("letters", ["i10000il", "b"])

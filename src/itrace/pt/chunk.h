@@ -5,7 +5,7 @@
  *   walk    worker   steps through the code, and marks for everything else     (walk.c)
  *   sum up  worker   what each task's part does to that task's stacks          (replay.c)
  *   carry   serial   the sampling phase and the stacks, from the chunk before  (carry.c)
- *   replay  worker   the records, looking only at steps that they need         (replay.c)
+ *   replay  worker   the samples, looking only at steps that they need         (replay.c)
  *
  * Where chunks are cut depends on the trace and the options alone, so the samples do too.
  */

@@ -43,8 +43,8 @@ struct decoder {
 	struct pm_pool *pool;
 	size_t chunk_size;
 	size_t workers;
-	struct pm_pt_paths
-		paths[WALK_LIMIT + 1]; /* the chunk that is asked for is never held back */
+	/* One more, since a chunk that is asked for is never held back. */
+	struct pm_pt_paths paths[WALK_LIMIT + 1];
 	size_t path_count;
 	struct pm_pt_chunk *first_to_carry, *last_to_carry, *spare;
 	size_t walking, replaying; /* chunks in these two states, ahead of the need for them */
