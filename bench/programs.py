@@ -105,14 +105,14 @@ def many_cpus(kind: str) -> Input:
 
 # A large C++ program: some 200 MB of shared libraries.
 CLANG_DWARF = _sampled("clang-dwarf", 16000, "dwarf", _clang)
-CLANG_DWARF_SPARSE = _sampled("clang-dwarf-sparse", 4500, "dwarf", _clang)
+CLANG_DWARF_SPARSE = _sampled("clang-dwarf-sparse", 5500, "dwarf", _clang)
 # C++ with debug information, where most frames are inlined.
 TEMPLATES_DWARF = _sampled("templates-dwarf", 20000, "dwarf", _templates(29000))
 TEMPLATES = _sampled("templates-fp", 50000, "fp", _templates(70000))
 TEMPLATES_TENFOLD = _sampled("templates-fp-tenfold", 50000, "fp", _templates(700000))
 # Many short processes at once.
 BUILD_DWARF = _sampled("build-dwarf", 20000, "dwarf", _build)
-BUILD_DWARF_SPARSE = _sampled("build-dwarf-sparse", 9000, "dwarf", _build)
+BUILD_DWARF_SPARSE = _sampled("build-dwarf-sparse", 4500, "dwarf", _build)
 # Node.js, with its JIT code in a perf map.
 NODE = _sampled("node-fp", 40000, "fp", _node)
 # Deep stacks of small frames.

@@ -50,6 +50,6 @@ def cases() -> Iterator[Case]:
     for source in (CALLCHAINS.input("large"), TEMPLATES, NODE, CLANG_DWARF_SPARSE,
                    BUILD_DWARF_SPARSE):
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
-                   targets=[faster_than("faster perf", 20), serial_under(10)])
+                   limit=CAT, targets=[faster_than("faster perf", 20), serial_under(10)])
     yield Case("report --no-inline", TEMPLATES_TENFOLD, TABLES, limit=None, tenth=TEMPLATES,
                targets=[memory_mib(100)])

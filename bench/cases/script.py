@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness import SCHEDULER, SYSCALLS, Case, faster_than, memory_mib, serial_under
+from harness import CAT, SCHEDULER, SYSCALLS, Case, faster_than, memory_mib, serial_under
 from programs import (BUILD_DWARF, CLANG_DWARF, NODE, RECURSION_DWARF, RECURSION_DWARF_TENFOLD,
                       TEMPLATES_DWARF, many_cpus, tools)
 
@@ -15,7 +15,7 @@ TRACEPOINTS = SCHEDULER.input("long")
 
 def cases() -> Iterator[Case]:
     for source in (TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
-        yield Case("script", source, SCRIPT, newest_perf=SCRIPT,
+        yield Case("script", source, SCRIPT, newest_perf=SCRIPT, limit=CAT,
                    targets=[faster_than("newest perf", 10), serial_under(10)])
     # With inlined frames, perf asks addr2line about each address in Node.js and takes minutes.
     yield Case("script", NODE, SCRIPT, targets=[serial_under(10)])
@@ -24,7 +24,7 @@ def cases() -> Iterator[Case]:
                    targets=[faster_than("faster perf", 10), serial_under(10)])
     for source in (CLANG_DWARF, BUILD_DWARF):
         yield Case("script --no-inline", source, NO_INLINE, perf=NO_INLINE, newest_perf=NO_INLINE,
-                   peers=SAMPLY,
+                   peers=SAMPLY, limit=CAT,
                    targets=[faster_than("faster perf", 10), faster_than("samply", 2)])
     for source in (NODE, TRACEPOINTS):
         yield Case("json", source, JSON, newest_perf=JSON,

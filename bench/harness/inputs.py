@@ -22,7 +22,7 @@ _RECORD_OPTIONS: dict[str, list[str]] = {
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
 

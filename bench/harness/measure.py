@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from . import serial
@@ -101,33 +102,37 @@ def _first_run(case: Case, name: str, command: list[str], scratch: Path) -> Timi
     return Timing(*times, int(report.read_text()) / 1024)
 
 
+def _first_run_of_peer(case: Case, name: str, command: list[str], scratch: Path) -> Timing:
+    key = (case.input.name, case.stdout, *(word.replace(str(scratch), "") for word in command))
+    timing = _slow_peers.get(key) or _first_run(case, name, command, scratch)
+    if 2 * timing.seconds >= _SECONDS_PER_COMMAND:
+        _slow_peers[key] = timing
+    return timing
+
+
 def _time_commands(case: Case, commands: dict[str, list[str]], scratch: Path) -> Timings:
     """Takes each command's best time. They run in turns, so that noise falls on all alike."""
-    timings = Timings()
+    timings = Timings(absent={name: "not installed" for name, command in commands.items()
+                              if not shutil.which(command[0])})
     budget = _SECONDS_PER_GRID_COMMAND if case.in_grid else _SECONDS_PER_COMMAND
-    for name, command in commands.items():
-        is_peer = name not in ("perfmill", TENTH, *_LIMITS)
-        key = (case.input.name, case.stdout, *(word.replace(str(scratch), "") for word in command))
-        if not shutil.which(command[0]):
-            timings.absent[name] = "not installed"
+    spent = dict.fromkeys(commands, 0.0)
+    for runs, (name, command) in product(range(_MAX_RUNS), commands.items()):
+        if name in timings.absent:
             continue
+        is_peer = name not in _LIMITS and command[0] not in (str(case.program), str(PERFMILL))
         try:
-            timing = (is_peer and _slow_peers.get(key)) or _first_run(case, name, command, scratch)
-        except CommandFailed as failure:
-            timings.absent[name] = f"fails\n{failure}"
-            continue
-        timings.of[name] = timing
-        if is_peer and 2 * timing.seconds >= _SECONDS_PER_COMMAND:
-            _slow_peers[key] = timing
-    spent = {name: timing.seconds for name, timing in timings.of.items()}
-    for runs in range(1, _MAX_RUNS):
-        for name, best in timings.of.items():
-            needs_more = runs < _MIN_RUNS and name in ("perfmill", TENTH, *_LIMITS)
-            if needs_more or spent[name] + best.seconds < budget:
-                seconds, cpu_seconds = _run(case, name, commands[name], scratch)
+            if not (best := timings.of.get(name)):
+                first_run = _first_run_of_peer if is_peer else _first_run
+                timings.of[name] = first_run(case, name, command, scratch)
+                spent[name] = timings.of[name].seconds
+            elif (runs < _MIN_RUNS and not is_peer) or spent[name] + best.seconds < budget:
+                seconds, cpu_seconds = _run(case, name, command, scratch)
                 best.seconds = min(best.seconds, seconds)
                 best.cpu_seconds = min(best.cpu_seconds, cpu_seconds)
                 spent[name] += seconds
+        except CommandFailed as failure:
+            timings.of.pop(name, None)
+            timings.absent[name] = f"fails\n{failure}"
     return timings
 
 

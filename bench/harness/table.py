@@ -123,7 +123,7 @@ def _misses(results: list[Result]) -> str:
     missed = sum(len(result.misses) for result in results)
     unknown = excesses.count(None)
     met = len(excesses) - missed - unknown
-    text = f"{met} targets met, {missed} missed, {unknown} not measured."
+    text = f"Targets: {met} met, {missed} missed, {unknown} not measured."
     rows = [[result.failure, result.case.name, result.case.input.name, "", ""]
             for result in results if result.failure]
     for result in sorted((result for result in results if result.misses),
