@@ -97,13 +97,14 @@ PM_INLINE void expand_branches(const struct pm_trace *trace, struct pm_record mo
 			       const struct pm_listed_branch *branch, size_t count,
 			       struct pm_record *record, uint8_t *bytes, bool swap)
 {
-	size_t ip = model.event->layout.ip, addr = model.event->layout.addr;
+	const struct pm_layout *layout = &trace->events[PM_TRACE_BRANCHES]->layout;
+	size_t ip = layout->ip, addr = layout->addr;
 	uint64_t kernel_start = trace->kernel_start;
 	uint8_t head[PM_SAMPLE_HEAD_LIMIT];
 
 	memcpy(head, model.bytes, sizeof(head));
 	if (!trace->timeless)
-		pm_store64(head + model.event->layout.sample.time, model.time, swap);
+		pm_store64(head + layout->sample.time, model.time, swap);
 	for (; count--; branch++, record++, bytes += model.size) {
 		uint64_t from = branch->from, to = branch->to;
 
