@@ -2,12 +2,14 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <string.h>
+
+/* The demangler's use of the stack grows with the name, and its output can grow exponentially. */
+#define MANGLED_LIMIT 4096
+#define DEMANGLED_LIMIT (64 * PM_KIB)
 
 struct demangling {
-	char mangled[PM_MANGLED_LIMIT + 1];
-	char *text;
-	size_t size;
+	char mangled[MANGLED_LIMIT + 1];
+	struct pm_buffer *text;
 	jmp_buf too_long;
 };
 
@@ -15,11 +17,9 @@ static void append(const char *text, size_t size, void *context)
 {
 	struct demangling *work = context;
 
-	if (size > PM_DEMANGLED_LIMIT - work->size)
+	if (size > DEMANGLED_LIMIT - work->text->size)
 		longjmp(work->too_long, 1);
-	if (size)
-		memcpy(work->text + work->size, text, size);
-	work->size += size;
+	pm_buffer_append(work->text, text, size);
 }
 
 static bool run_demanglers(struct demangling *work)
@@ -27,29 +27,25 @@ static bool run_demanglers(struct demangling *work)
 	if (setjmp(work->too_long))
 		return false;
 	/* Rust's older names are valid C++ names too, so Rust goes first. */
-	work->size = 0;
+	work->text->size = 0;
 	if (rust_demangle_callback(work->mangled, DMGL_NO_OPTS, append, work))
 		return true;
-	work->size = 0;
+	work->text->size = 0;
 	return cplus_demangle_v3_callback(work->mangled, DMGL_NO_RECURSE_LIMIT, append, work);
 }
 
-const char *pm_demangle(const char *name, struct pm_demangled *room)
+const char *pm_demangle(const char *name, struct pm_buffer *room)
 {
-	if (!pm_is_mangled(name))
+	if (!pm_is_mangled(name) || strlen(name) > MANGLED_LIMIT)
 		return name;
 
-	size_t size = strlen(name);
 	size_t stem = strcspn(name, "@"); /* a version or "@plt" may follow */
 	struct demangling work;
 
-	if (size > PM_MANGLED_LIMIT)
-		return name;
-	work.text = room->text;
-	memcpy(work.mangled, name, stem);
-	work.mangled[stem] = '\0';
+	work.text = room;
+	*(char *)mempcpy(work.mangled, name, stem) = '\0';
 	if (!run_demanglers(&work))
 		return name;
-	memcpy(room->text + work.size, name + stem, size - stem + 1);
-	return room->text;
+	pm_buffer_text(room, name + stem);
+	return pm_buffer_string(room);
 }

@@ -4,12 +4,16 @@
  */
 #include "symbols/dwarf_file.h"
 
+#include <stdio.h>
+
 #include "symbols/unpack.h"
+
+#define SECTION_NAME_LIMIT 32
 
 static bool is_never_read(const char *name)
 {
 	static const char *const prefixes[] = {".debug_loc", ".debug_mac", ".debug_pub",
-					       ".debug_aranges", ".debug_types"};
+					       ".debug_types"};
 
 	for (size_t i = 0; i < PM_COUNT_OF(prefixes); i++)
 		if (pm_bytes_start_with(pm_bytes_of(name), prefixes[i]))
@@ -65,8 +69,14 @@ bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf)
 		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		gelf_update_shdr(section.handle, &section.header);
 	}
+	file->elf = elf;
 	file->dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
 	return file->dwarf;
+}
+
+Dwarf *pm_dwarf_file_reopen(const struct pm_dwarf_file *file)
+{
+	return dwarf_begin_elf(file->elf->handle, DWARF_C_READ, NULL);
 }
 
 void pm_dwarf_file_close(struct pm_dwarf_file *file)
@@ -86,12 +96,14 @@ void pm_dwarf_file_unpack_lines(struct pm_dwarf_file *file)
 	file->lines.room = NULL;
 }
 
-struct pm_bytes pm_dwarf_debug_frame(const struct pm_elf *elf)
+struct pm_bytes pm_dwarf_section(const struct pm_elf *elf, const char *name)
 {
 	struct pm_elf_section section;
+	char plain[SECTION_NAME_LIMIT], old_packed[SECTION_NAME_LIMIT];
 
-	if (!pm_section_named(elf, ".debug_frame", &section) &&
-	    !pm_section_named(elf, ".zdebug_frame", &section))
+	snprintf(plain, sizeof(plain), ".debug_%s", name);
+	snprintf(old_packed, sizeof(old_packed), ".zdebug_%s", name);
+	if (!pm_section_named(elf, plain, &section) && !pm_section_named(elf, old_packed, &section))
 		return (struct pm_bytes){0};
 
 	const Elf_Data *data = elf_getdata(section.handle, NULL);

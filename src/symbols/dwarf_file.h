@@ -15,6 +15,7 @@ struct pm_packed_section {
 
 /* All zeros is closed. */
 struct pm_dwarf_file {
+	const struct pm_elf *elf;
 	Dwarf *dwarf;
 	PM_VECTOR(void *) rooms;
 	struct pm_packed_section lines; /* until they are unpacked */
@@ -27,5 +28,8 @@ void pm_dwarf_file_close(struct pm_dwarf_file *file);
 /* It must come before libdw is asked for a line or a file name. */
 void pm_dwarf_file_unpack_lines(struct pm_dwarf_file *file);
 
-/* The contents of .debug_frame in an ELF file that has been opened here, or nothing. */
-struct pm_bytes pm_dwarf_debug_frame(const struct pm_elf *elf);
+/* Another handle on a file that is open, for another thread. The caller ends it. May be NULL. */
+Dwarf *pm_dwarf_file_reopen(const struct pm_dwarf_file *file);
+
+/* The contents of .debug_NAME, or nothing. They are unpacked once the file has been opened here. */
+struct pm_bytes pm_dwarf_section(const struct pm_elf *elf, const char *name);

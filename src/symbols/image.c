@@ -5,28 +5,36 @@
 #include "base/locked.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/sources.h"
 
-/* Once it is open, it is read without the lock. */
-struct lazy_frames {
-	atomic_bool is_open;
-	bool lacked_memory;
-	struct pm_call_frames frames;
+/* What is made once, under the lock, and then read without it. */
+enum part {
+	SYMBOLS,
+	SOURCES,
+	LINES,
+	EH_FRAME,
+	DEBUG_FRAME,
+	PART_COUNT
+};
+
+enum part_state {
+	UNREAD,
+	READ,
+	LACKED_MEMORY
 };
 
 struct pm_image {
-	pthread_mutex_t lock; /* for all below but `elf`'s fields; libelf and libdw need it */
+	pthread_mutex_t lock; /* for the libelf handles, and the files */
 	struct pm_search search;
 	struct pm_elf *elf;
 	struct pm_elf *debug, *debug_alt, *mini_debug;
-	bool has_sought_debug, has_sought_alt, has_read_symbols, has_opened_dwarf, has_opened_alt;
-	bool lacked_memory;
-	atomic_bool lacks_sources; /* is known to; it is read without the lock */
-
-	struct pm_image_symbols symbols;
 	struct pm_dwarf_file dwarf, dwarf_alt;
-	struct pm_source_index sources;
+	bool has_sought_debug, has_sought_alt, has_opened_dwarf;
 
-	struct lazy_frames eh_frame, debug_frame;
+	_Atomic enum part_state states[PART_COUNT];
+	struct pm_image_symbols symbols;
+	struct pm_sources sources;
+	struct pm_call_frames eh_frame, debug_frame;
 };
 
 struct pm_image *pm_image_create(struct pm_elf *elf, const struct pm_search *search)
@@ -48,9 +56,9 @@ void pm_image_destroy(struct pm_image *image)
 {
 	if (!image)
 		return;
-	pm_call_frames_close(&image->eh_frame.frames);
-	pm_call_frames_close(&image->debug_frame.frames);
-	pm_source_index_free(&image->sources);
+	pm_call_frames_close(&image->eh_frame);
+	pm_call_frames_close(&image->debug_frame);
+	pm_sources_close(&image->sources);
 	pm_dwarf_file_close(&image->dwarf);
 	pm_dwarf_file_close(&image->dwarf_alt);
 	pm_symbol_table_free(&image->symbols.defined);
@@ -113,21 +121,17 @@ static bool add_defined_symbols(struct pm_image *image, struct pm_symbol_table *
 	       pm_elf_add_symbols(elf, ".dynsym", table);
 }
 
-const struct pm_image_symbols *pm_image_symbols(struct pm_image *image)
+static bool read_symbols(struct pm_image *image)
 {
-	PM_LOCKED(&image->lock);
 	struct pm_image_symbols *symbols = &image->symbols;
 
-	if (once(&image->has_read_symbols))
-		image->lacked_memory =
-			!add_defined_symbols(image, &symbols->defined) ||
-			!pm_symbol_table_finish(&symbols->defined) ||
-			!pm_elf_add_plt_symbols(image->elf, &symbols->defined, &symbols->stubs) ||
-			!pm_symbol_table_finish(&symbols->stubs);
-	return image->lacked_memory ? NULL : symbols;
+	return add_defined_symbols(image, &symbols->defined) &&
+	       pm_symbol_table_finish(&symbols->defined) &&
+	       pm_elf_add_plt_symbols(image->elf, &symbols->defined, &symbols->stubs) &&
+	       pm_symbol_table_finish(&symbols->stubs);
 }
 
-static Dwarf *dwarf_of(struct pm_image *image)
+static bool has_dwarf(struct pm_image *image)
 {
 	/* A module's DWARF means nothing before it is relocated. */
 	if (once(&image->has_opened_dwarf) && image->elf->type != ET_REL)
@@ -135,68 +139,65 @@ static Dwarf *dwarf_of(struct pm_image *image)
 	return image->dwarf.dwarf;
 }
 
-/* Whether names can be read. libdw would take any file at the link's path for the shared one. */
-static bool has_sources(struct pm_image *image)
+static bool read_sources(struct pm_image *image)
 {
-	if (image->sources.dwarf || !dwarf_of(image))
-		return image->sources.dwarf;
-	if (alt_link(image).size) {
-		if (!debug_alt_file(image) || !once(&image->has_opened_alt) ||
-		    !pm_dwarf_file_open(&image->dwarf_alt, image->debug_alt))
-			return false;
-		dwarf_setalt(image->dwarf.dwarf, image->dwarf_alt.dwarf);
-	}
-	image->sources.dwarf = image->dwarf.dwarf;
+	if (!has_dwarf(image))
+		return true;
+	/* Names need the shared file, for which libdw would take any at the link's path. */
+	if (alt_link(image).size &&
+	    !(debug_alt_file(image) && pm_dwarf_file_open(&image->dwarf_alt, image->debug_alt)))
+		return true;
+	return pm_sources_open(&image->sources, &image->dwarf, &image->dwarf_alt, &image->lock);
+}
+
+static bool read_lines(struct pm_image *image)
+{
+	pm_dwarf_file_unpack_lines(&image->dwarf);
+	pm_dwarf_file_unpack_lines(&image->dwarf_alt);
 	return true;
 }
 
-static bool add_bare_frame(struct pm_source_frames *frames)
+static bool read_eh_frame(struct pm_image *image)
 {
-	return pm_vector_push(&frames->all, (struct pm_source_frame){0});
+	return pm_call_frames_open_eh_frame(&image->eh_frame, image->elf);
+}
+
+static bool read_debug_frame(struct pm_image *image)
+{
+	const struct pm_elf *debug = debug_file(image);
+
+	return !pm_dwarf_section(debug, "frame").size || !has_dwarf(image) ||
+	       pm_call_frames_open_debug_frame(&image->debug_frame, debug,
+					       pm_dwarf_section(debug, "frame"));
+}
+
+/* False means no memory. */
+static bool load(struct pm_image *image, enum part part)
+{
+	static bool (*const readers[PART_COUNT])(struct pm_image * image) = {
+		[SYMBOLS] = read_symbols,   [SOURCES] = read_sources,	      [LINES] = read_lines,
+		[EH_FRAME] = read_eh_frame, [DEBUG_FRAME] = read_debug_frame,
+	};
+
+	if (image->states[part] == UNREAD) {
+		PM_LOCKED(&image->lock);
+
+		if (image->states[part] == UNREAD)
+			image->states[part] = readers[part](image) ? READ : LACKED_MEMORY;
+	}
+	return image->states[part] == READ;
+}
+
+const struct pm_image_symbols *pm_image_symbols(struct pm_image *image)
+{
+	return load(image, SYMBOLS) ? &image->symbols : NULL;
 }
 
 bool pm_image_source(struct pm_image *image, uint64_t address, bool with_lines,
 		     struct pm_source_frames *frames)
 {
-	if (image->lacks_sources)
-		return add_bare_frame(frames);
-
-	PM_LOCKED(&image->lock);
-
-	if (!has_sources(image)) {
-		image->lacks_sources = true;
-		return add_bare_frame(frames);
-	}
-	if (with_lines) {
-		pm_dwarf_file_unpack_lines(&image->dwarf);
-		pm_dwarf_file_unpack_lines(&image->dwarf_alt);
-	}
-	return pm_source_index_find(&image->sources, address, with_lines, frames);
-}
-
-static bool open_debug_frame(struct pm_image *image)
-{
-	const struct pm_elf *debug = debug_file(image);
-
-	return !pm_dwarf_debug_frame(debug).size || !dwarf_of(image) ||
-	       pm_call_frames_open_debug_frame(&image->debug_frame.frames, debug,
-					       pm_dwarf_debug_frame(debug));
-}
-
-/* False means no memory. */
-static bool open_frames(struct pm_image *image, struct lazy_frames *lazy)
-{
-	if (!lazy->is_open) {
-		PM_LOCKED(&image->lock);
-
-		if (!lazy->is_open)
-			lazy->lacked_memory =
-				lazy == &image->eh_frame
-					? !pm_call_frames_open_eh_frame(&lazy->frames, image->elf)
-					: !open_debug_frame(image);
-		lazy->is_open = true;
-	}
-	return !lazy->lacked_memory;
+	return load(image, SOURCES) && (!with_lines || load(image, LINES)) &&
+	       pm_sources_find(&image->sources, address, with_lines, frames);
 }
 
 bool pm_image_unwind_rule(struct pm_image *image, uint64_t address, union pm_unwind_rule_room *room)
@@ -208,18 +209,18 @@ bool pm_image_unwind_rule(struct pm_image *image, uint64_t address, union pm_unw
 	room->rule = pm_no_unwind_rule;
 	if (!architecture)
 		return true;
-	if (!open_frames(image, &image->eh_frame))
+	if (!load(image, EH_FRAME))
 		return false;
-	if (pm_unwind_rule_compile(&image->eh_frame.frames, architecture, address, room))
+	if (pm_unwind_rule_compile(&image->eh_frame, architecture, address, room))
 		return true;
 	/* Only GNU ld describes the stubs, and only on some machines. */
 	if (pm_elf_is_in_plt(elf, address)) {
 		pm_unwind_rule_at_entry(architecture, room);
 		return true;
 	}
-	if (!open_frames(image, &image->debug_frame))
+	if (!load(image, DEBUG_FRAME))
 		return false;
-	pm_unwind_rule_compile(&image->debug_frame.frames, architecture, address, room);
+	pm_unwind_rule_compile(&image->debug_frame, architecture, address, room);
 	return true;
 }
 

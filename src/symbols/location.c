@@ -155,10 +155,13 @@ static const char *shown_name(struct pm_symbols *symbols, const char *name)
 		return name;
 
 	struct pm_stripe *stripe = stripe_for(symbols, (uintptr_t)name);
-	struct pm_demangled room;
+	PM_AUTO(pm_buffer_free) struct pm_buffer room = {0};
+	const char *shown = known_name(stripe, name);
 
-	return known_name(stripe, name)
-		       ?: keep_name(stripe, name, pm_bytes_of(pm_demangle(name, &room)));
+	if (shown)
+		return shown;
+	shown = pm_demangle(name, &room);
+	return room.failed ? NULL : keep_name(stripe, name, pm_bytes_of(shown));
 }
 
 static bool is_same_site(const struct pm_site *a, const struct pm_site *b)

@@ -3,52 +3,39 @@
 #include <dwarf.h>
 
 #include "base/buffer.h"
+#include "symbols/unit_index.h"
 
 #define NESTING_LIMIT 1024
 #define NO_PARENT SIZE_MAX
 
+/* Entries of the DWARF tree by the addresses that they cover. */
+struct scopes {
+	PM_VECTOR(struct scope) all;
+	struct pm_ranges ranges; /* their items are indexes of scopes */
+	bool is_thorough;	 /* a unit's list has the functions that nest in others, too */
+};
+
 /* A unit, a function or an inlined call. */
-struct pm_scope {
+struct scope {
 	Dwarf_Die die;
-	size_t parent;		 /* of an inlined call: the one that it is in */
-	struct pm_scopes *inner; /* a unit's functions, or a function's inlined calls */
+	size_t parent;	      /* of an inlined call: the one that it is in */
+	struct scopes *inner; /* a unit's functions, or a function's inlined calls */
 };
 
 /* Adds the entry unless it covers nothing. Sets *is_added. */
-static bool add_scope(struct pm_scopes *scopes, Dwarf_Die *die, size_t parent, bool *is_added)
+static bool add_scope(struct scopes *scopes, Dwarf_Die *die, size_t parent, bool *is_added)
 {
-	Dwarf_Addr base, start, end;
+	size_t known = scopes->ranges.all.count;
 
-	*is_added = false;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		/* Code that the linker dropped is left at address 0 or 1. */
-		if (start <= 1 || start >= end)
-			continue;
-		if (!pm_ranges_add(&scopes->ranges, start, end, scopes->all.count))
-			return false;
-		*is_added = true;
-	}
-	return !*is_added || pm_vector_push(&scopes->all, (struct pm_scope){*die, parent, NULL});
+	if (!pm_ranges_add_entry(&scopes->ranges, die, scopes->all.count))
+		return false;
+	*is_added = scopes->ranges.all.count > known;
+	return !*is_added || pm_vector_push(&scopes->all, (struct scope){*die, parent, NULL});
 }
 
 #define EACH_CHILD(child, parent)                                 \
 	for (bool more_ = dwarf_child(parent, child) == 0; more_; \
 	     more_ = dwarf_siblingof(child, child) == 0)
-
-static bool read_units(struct pm_source_index *index)
-{
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-	uint8_t type;
-	bool is_added;
-
-	index->units.is_read = true;
-	while (dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-		    !add_scope(&index->units, &die, NO_PARENT, &is_added))
-			return false;
-	return pm_ranges_finish(&index->units.ranges);
-}
 
 static bool may_hold_functions(int tag)
 {
@@ -57,7 +44,7 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
 }
 
-static bool read_functions(struct pm_scopes *functions, Dwarf_Die *parent, unsigned depth)
+static bool read_functions(struct scopes *functions, Dwarf_Die *parent, unsigned depth)
 {
 	Dwarf_Die child;
 	bool is_added;
@@ -77,7 +64,7 @@ static bool read_functions(struct pm_scopes *functions, Dwarf_Die *parent, unsig
 	return true;
 }
 
-static bool read_calls(struct pm_scopes *calls, Dwarf_Die *parent, size_t caller, unsigned depth)
+static bool read_calls(struct scopes *calls, Dwarf_Die *parent, size_t caller, unsigned depth)
 {
 	Dwarf_Die child;
 
@@ -98,26 +85,32 @@ static bool read_calls(struct pm_scopes *calls, Dwarf_Die *parent, size_t caller
 	return true;
 }
 
-static void free_scopes(struct pm_scopes *scopes)
+static void free_inner(struct scope *scope);
+
+static void free_scopes(struct scopes *scopes)
 {
-	pm_vector_each(scope, &scopes->all) {
-		if (scope->inner)
-			free_scopes(scope->inner);
-		free(scope->inner);
-	}
+	pm_vector_each(scope, &scopes->all)
+		free_inner(scope);
 	pm_vector_free(&scopes->all);
 	pm_ranges_free(&scopes->ranges);
 }
 
+static void free_inner(struct scope *scope)
+{
+	if (scope->inner)
+		free_scopes(scope->inner);
+	free(scope->inner);
+}
+
 /* The innermost one, since entries are numbered before those in them. */
-static struct pm_scope *scope_at(const struct pm_scopes *scopes, uint64_t address)
+static struct scope *scope_at(const struct scopes *scopes, uint64_t address)
 {
 	const struct pm_range *range = pm_ranges_find(&scopes->ranges, address);
 
 	return range ? &scopes->all.items[range->item] : NULL;
 }
 
-static bool index_unit(struct pm_scope *unit, bool is_thorough)
+static bool index_unit(struct scope *unit, bool is_thorough)
 {
 	Dwarf_Die root = unit->die, split;
 	uint8_t type;
@@ -132,7 +125,7 @@ static bool index_unit(struct pm_scope *unit, bool is_thorough)
 }
 
 /* Most functions are at a unit's top level. Its types, which are most of it, are read last. */
-static bool find_function(struct pm_scope *unit, uint64_t address, struct pm_scope **function)
+static bool find_function(struct scope *unit, uint64_t address, struct scope **function)
 {
 	if (!unit->inner &&
 	    (!(unit->inner = calloc(1, sizeof(*unit->inner))) || !index_unit(unit, false)))
@@ -143,7 +136,7 @@ static bool find_function(struct pm_scope *unit, uint64_t address, struct pm_sco
 	return true;
 }
 
-static bool index_function(struct pm_scope *function)
+static bool index_function(struct scope *function)
 {
 	if (function->inner)
 		return true;
@@ -168,7 +161,7 @@ static const char *function_name(Dwarf_Die *die)
 }
 
 /* Puts the directory that the unit was compiled in before a relative name. */
-static bool complete_path(struct pm_source_index *index, struct pm_scope *unit, const char **name)
+static bool complete_path(struct pm_source_index *index, struct scope *unit, const char **name)
 {
 	if (!*name || **name == '/')
 		return true;
@@ -183,13 +176,13 @@ static bool complete_path(struct pm_source_index *index, struct pm_scope *unit, 
 			pm_buffer_printf(&text, "%s/", directory);
 		pm_buffer_text(&text, *name);
 		path->pointer =
-			text.failed ? NULL : pm_arena_copy(&index->paths, pm_buffer_view(&text));
+			text.failed ? NULL : pm_arena_copy(&index->arena, pm_buffer_view(&text));
 	}
 	*name = path ? path->pointer : NULL;
 	return *name;
 }
 
-static struct pm_source_frame place_of_address(struct pm_scope *unit, uint64_t address)
+static struct pm_source_frame place_of_address(struct scope *unit, uint64_t address)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	int line = 0;
@@ -199,7 +192,7 @@ static struct pm_source_frame place_of_address(struct pm_scope *unit, uint64_t a
 	return (struct pm_source_frame){.file = dwarf_linesrc(row, NULL, NULL), .line = line};
 }
 
-static struct pm_source_frame place_of_call(struct pm_scope *unit, Dwarf_Die *call)
+static struct pm_source_frame place_of_call(struct scope *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line = 0;
@@ -214,22 +207,39 @@ static struct pm_source_frame place_of_call(struct pm_scope *unit, Dwarf_Die *ca
 					.line = line};
 }
 
-bool pm_source_index_find(struct pm_source_index *index, uint64_t address, bool with_lines,
-			  struct pm_source_frames *frames)
+/* *unit stays NULL if its entry is damaged. */
+static bool find_unit(struct pm_source_index *index, Dwarf_Off entry, struct scope **unit)
 {
-	if (!index->units.is_read && !read_units(index))
-		return false;
+	Dwarf_Die die;
 
-	struct pm_scope *unit = scope_at(&index->units, address);
-	struct pm_scope *function = NULL;
+	*unit = pm_table_pointer(&index->units, entry);
+	if (*unit || !dwarf_offdie(index->dwarf, entry, &die))
+		return true;
+	*unit = pm_arena_alloc(&index->arena, sizeof(**unit));
+
+	union pm_table_value *known = *unit ? pm_table_add(&index->units, entry) : NULL;
+
+	if (!known)
+		return false;
+	**unit = (struct scope){die, NO_PARENT, NULL};
+	known->pointer = *unit;
+	return true;
+}
+
+bool pm_source_index_find(struct pm_source_index *index, Dwarf_Off unit_entry, uint64_t address,
+			  bool with_lines, struct pm_source_frames *frames)
+{
+	struct scope *unit;
+	struct scope *function = NULL;
 	struct pm_source_frame frame = {0};
 
-	if ((unit && !find_function(unit, address, &function)) ||
+	if (!find_unit(index, unit_entry, &unit) ||
+	    (unit && !find_function(unit, address, &function)) ||
 	    (function && !index_function(function)))
 		return false;
 	if (unit && with_lines)
 		frame = place_of_address(unit, address);
-	for (struct pm_scope *call = function ? scope_at(function->inner, address) : NULL; call;
+	for (struct scope *call = function ? scope_at(function->inner, address) : NULL; call;
 	     call = call->parent == NO_PARENT ? NULL : &function->inner->all.items[call->parent]) {
 		frame.linkage_name = function_name(&call->die);
 		if (!complete_path(index, unit, &frame.file) ||
@@ -242,7 +252,11 @@ bool pm_source_index_find(struct pm_source_index *index, uint64_t address, bool 
 
 void pm_source_index_free(struct pm_source_index *index)
 {
-	free_scopes(&index->units);
+	struct pm_table_entry *unit;
+
+	for (size_t position = 0; (unit = pm_table_next(&index->units, &position));)
+		free_inner(unit->value.pointer);
+	pm_table_free(&index->units);
 	pm_table_free(&index->path_by_name);
-	pm_arena_free(&index->paths);
+	pm_arena_free(&index->arena);
 }

@@ -20,7 +20,7 @@ bool pm_symbol_table_finish(struct pm_symbol_table *table)
 /* Higher for fewer underscores at the start, and then for a longer name. */
 static uint64_t rank_of_name(const struct pm_symbol_table *table, const char *name)
 {
-	struct pm_demangled room;
+	PM_AUTO(pm_buffer_free) struct pm_buffer room = {0};
 
 	if (!table->shows_mangled)
 		name = pm_demangle(name, &room);

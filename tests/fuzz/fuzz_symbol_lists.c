@@ -7,7 +7,7 @@
 /* Every range that holds anything must lead to a symbol at its first byte. */
 static void check_table(struct pm_symbol_table *table)
 {
-	struct pm_demangled room;
+	PM_AUTO(pm_buffer_free) struct pm_buffer room = {0};
 
 	for (size_t i = 0; i < PM_MIN(table->ranges.all.count, 64); i++) {
 		const struct pm_range *range = &table->ranges.all.items[i];

@@ -89,7 +89,6 @@ static struct pm_error *find_function(struct pm_profile_builder *builder,
 	*index = atom->index;
 	if (*index < profile->functions.count)
 		return NULL;
-	PM_TRY(keep_name(profile, function.linkage_name, &function.linkage_name));
 	PM_TRY_ALLOC(pm_vector_push(&profile->functions, function));
 	return NULL;
 }
