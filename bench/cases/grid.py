@@ -33,7 +33,7 @@ class Command:
 
     def on(self, source: Input) -> Case:
         has_perf = self.perf or self.newest_perf or self.perf_in_shell
-        fault = self.perf_faults.get(source.kind, "" if has_perf else "none")
+        fault = self.perf_faults.get(source.kind, "" if has_perf else "lacks it")
         peers = {"perf": f"sh -c '{self.perf_in_shell}'"} if self.perf_in_shell else {}
         perf, newest_perf = (None if fault else self.perfmill if arguments == SAME else arguments
                              for arguments in (self.perf, self.newest_perf))
@@ -92,7 +92,8 @@ def commands() -> Iterator[Command]:
                   INJECT_FAULTS, source=tools_dwarf)
     yield Command("inject --scrub", f"{INJECT} --scrub")
     # perf archive packs only the binaries, and writes next to its input.
-    yield Command("archive", "archive -i {input} -o {output}", perf_faults={"pipe": "fails"},
+    yield Command("archive", "archive -i {input} -o {output}",
+                  perf_faults={"pipe": "fails", "zstd": "fails"},
                   perf_in_shell='ln -s "{path}" perf.data && perf archive')
 
     yield Command("script", SCRIPT, newest_perf=SAME)

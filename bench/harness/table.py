@@ -10,8 +10,8 @@ from .targets import LIMIT
 _GRID_KEY = """\
 A cell has perf's time over perfmill's, then perfmill's time over the limit, which is 1.5× `cp` plus
 5 ms, and plus `zstd -d` for compressed input. The goal is 10× perf, or at most 1 of the limit. Bold
-marks a miss of that goal or of the command's own target. In place of the first ratio, "fails" and
-"wrong" say what perf does with that input, and "none" that it has no such command."""
+marks a miss of that goal or of the command's own target. Where perf fails on the input, gives a wrong
+answer or has no such command, the cell says so, and only the limit counts."""
 
 
 @dataclass
@@ -58,8 +58,8 @@ def _cell(result: Result | None) -> str:
     if perf := timings.seconds("faster perf"):
         speed = f"{_ratio(perf / timings.own.seconds)}×"
     else:
-        speed = (result.case.without_perf or _absence(timings, "newest perf")
-                 or _absence(timings, "perf") or "not run")
+        speed = "perf " + (result.case.without_perf or _absence(timings, "newest perf")
+                           or _absence(timings, "perf") or "not run")
     text = f"{speed} / {_ratio(LIMIT.excess(timings) or 0)}"
     return f"**{text}**" if result.misses else text
 
