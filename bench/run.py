@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import PERFMILL, WORK, Case, table
-from harness.case import Timings
+from harness import PERFMILL, WORK, Case, serial, table
+from harness.case import SERIAL, Timings
 from harness.measure import measure
 from harness.table import Result
 
@@ -58,6 +58,8 @@ def main() -> None:
     if args.list:
         print("\n".join(name for name, _ in cases))
         return
+    if any(case.needs(SERIAL) for _, case in cases):
+        serial.check_markers()
     results = [run(case, not args.no_peers, args.explain) for _, case in cases]
     text = table.document(results, with_grid=not args.rows)
     print(text, end="")

@@ -137,7 +137,6 @@ def _time_commands(case: Case, commands: dict[str, list[str]], scratch: Path) ->
 
 
 def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
-    serial.check_markers()
     share, profile = serial.SerialShare(), scratch / "profile"
     command = [*serial.record_command(profile, cpu_seconds),
                *_own_command(case, case.input, Path(os.devnull)), "-j1"]

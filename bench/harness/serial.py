@@ -60,7 +60,6 @@ def _locked_lines() -> set[tuple[str, int]]:
     return places
 
 
-@cache
 def check_markers() -> None:
     """Ends the run if the sources have lost a marker, since the figures would then be wrong."""
     for file, function in _MARKERS:

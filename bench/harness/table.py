@@ -10,8 +10,8 @@ from .targets import LIMIT
 _GRID_KEY = """\
 A cell has perf's time over perfmill's, then perfmill's time over the limit, which is 1.5× `cp` plus
 5 ms, and plus `zstd -d` for compressed input. The goal is 10× perf, or at most 1 of the limit. Bold
-marks a miss of that goal or of the command's own target. Where perf fails on the input, gives a wrong
-answer or has no such command, the cell says so, and only the limit counts."""
+marks a miss of that goal or of the command's own target. Where perf fails on the input, gives a
+wrong answer or has no such command, the cell says so, and only the limit counts."""
 
 
 @dataclass
