@@ -3,7 +3,7 @@
 #include "symbols/resolver_private.h"
 
 /* Entries, of about 40 bytes each, in the caches of all resolvers together and at least in each. */
-#define CACHE_BUDGET (512 * 1024)
+#define CACHE_BUDGET (256 * 1024)
 #define LEAST_CACHE_BUDGET 4096
 #define UNCHECKED_OFFSETS_LIMIT 32768 /* in one binary */
 

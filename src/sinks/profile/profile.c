@@ -11,7 +11,7 @@
 #include "sinks/profile/merge.h"
 #include "transform/off_cpu.h"
 
-#define COPIES_BUDGET (24 * PM_MIB)
+#define COPIES_BUDGET (12 * PM_MIB)
 #define MERGE_COST_OF_STACK 64 /* as if it were so many bytes of a tally */
 
 struct slot {

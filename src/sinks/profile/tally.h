@@ -41,7 +41,7 @@ struct pm_tally_span {
 	struct pm_tally_counts start, end;
 };
 
-#define PM_SITE_CACHE_ENTRIES 8192
+#define PM_SITE_CACHE_ENTRIES 4096
 #define PM_THREAD_CACHE_ENTRIES 1024
 
 struct pm_tally {
