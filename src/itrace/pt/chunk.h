@@ -37,7 +37,8 @@ struct pm_pt_step {
 	uint32_t instructions; /* in the chunk before this step */
 	uint16_t branches;     /* likewise those taken, but the count wraps around */
 	uint8_t bits;	       /* for its conditions and returns, as in a TNT packet */
-	bool ends_trace;
+	uint8_t blocks : 7;    /* 0 if they were not counted, or it ends inside one */
+	bool ends_trace : 1;
 };
 
 enum pm_pt_mark_kind {

@@ -7,6 +7,7 @@
 #define MODE_BITS 2
 #define SERIAL_BITS (32 - KEY_BITS - MODE_BITS)
 #define PATH_LIMIT 128 /* instructions, after which no block is added */
+#define COUNTED_BLOCK_LIMIT 31
 #define DISTANCE_LIMIT (INT32_C(1) << 30)
 
 /* Misses in a cache that has been filled are for want of room. */
@@ -192,10 +193,13 @@ bool pm_pt_paths_fetch(struct pm_pt_paths *paths, uint64_t ip, unsigned bits,
 		return false;
 	struct pm_pt_path path = {
 		.ip = ip, .first = block, .key = paths->view | bits, .bits_left = bits};
+	unsigned blocks = 0;
 
-	do
+	do {
 		block = extend(paths, &path, block, &caller);
-	while (block && fits(block, path.bits_left, caller));
+		blocks++;
+	} while (block && fits(block, path.bits_left, caller));
+	path.blocks = blocks <= COUNTED_BLOCK_LIMIT ? blocks : 0;
 	paths->misses++;
 	paths->recent_misses++;
 	pair[1] = pair[0];

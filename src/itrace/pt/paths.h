@@ -24,7 +24,8 @@ struct pm_pt_path {
 	int32_t end, return_address;
 	uint8_t instructions, branches;
 	uint8_t bits_left;
-	uint8_t effects;
+	uint8_t effects : 3;
+	uint8_t blocks : 5; /* 0 if there are more than fit */
 };
 
 /* Set `setup` and `cache_limit`, and leave the rest as zeros. */

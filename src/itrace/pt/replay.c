@@ -152,24 +152,25 @@ PM_INLINE void prefetch_after(const struct pm_pt_chunk *chunk, const struct pm_p
 		__builtin_prefetch(step[PREFETCH_DISTANCE].first);
 }
 
-/* It writes one for every block, and keeps those that are wanted. Gives the end of these. */
+/*
+ * It writes one for every block, and keeps those that are wanted. Gives the end of these. Since the
+ * loop's end does not wait for the blocks, the processor follows several steps at once.
+ */
 PM_INLINE struct pm_listed_branch *list_step(const struct pm_pt_step *step, uint64_t ip,
 					     unsigned wanted_flow, unsigned extra_flow,
 					     struct pm_listed_branch *out)
 {
 	struct pm_pt_route route = pm_pt_route_of(step, ip);
 
-	for (int32_t left = step[1].instructions - step->instructions;;) {
-		const struct pm_pt_block *block = route.block;
-		unsigned flow = block->flow | extra_flow;
+	for (unsigned left = step->blocks;;) {
+		unsigned flow = route.block->flow | extra_flow;
 		bool is_wanted = pm_pt_route_branches(&route) & !!(flow & wanted_flow);
 
-		out->from = route.ip + block->last;
+		out->from = route.ip + route.block->last;
 		out->flow = flow;
-		left -= block->count;
-		if (left <= 0) {
+		if (!--left) {
 			out->to = step->to;
-			return out + (is_wanted & !left);
+			return out + is_wanted;
 		}
 		pm_pt_route_advance(&route);
 		out->to = route.ip;
@@ -188,7 +189,7 @@ static void list_steps(struct pm_pt_chunk *chunk, const struct pm_pt_step *end)
 	unsigned extra_flow = at->transaction_flow;
 	uint64_t due = at->due, ip = next_ip(chunk);
 
-	for (; step < end && !step->ends_trace && step[1].instructions < due &&
+	for (; step < end && step->blocks && !step->ends_trace && step[1].instructions < due &&
 	       (uint16_t)(step[1].branches - step->branches) < limit - out;
 	     step++) {
 		prefetch_after(chunk, step);

@@ -59,7 +59,7 @@ PM_INLINE void take_path(struct pm_pt_place *place, uint64_t *returns,
 
 	returns[(place->top + 1) % PM_PT_RETURN_LIMIT] = ip + path->return_address;
 	*place->step++ = (struct pm_pt_step){
-		path->first, to, place->instructions, place->branches, bits, false,
+		path->first, to, place->instructions, place->branches, bits, path->blocks, false,
 	};
 	place->top += pushes - pops;
 	place->instructions += path->instructions;
@@ -149,6 +149,7 @@ static void take_block(struct pm_pt_walker *walker, const struct pm_pt_block *bl
 		.first = block,
 		.return_address = block->distance[0],
 		.instructions = count,
+		.blocks = count == block->count,
 		.branches = exit != PM_PT_EXIT_NONE,
 		.effects = (calls ? PM_PT_PATH_PUSHES : 0) |
 			   (exit == PM_PT_EXIT_RETURN ? PM_PT_PATH_POPS : 0),
