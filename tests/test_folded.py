@@ -263,3 +263,16 @@ def test_stacks_equal_those_of_perf_script(perfmill, perf, record, tool, call_gr
     for stack, weight in parse_folded(text).items():
         found[from_the_workload(stack.split(";"))] += weight
     assert found == expected and len(found) > 10
+
+
+def test_sums_that_are_merged_during_the_run(perfmill, build):
+    """Many threads that each meet many stacks do not wait for the end."""
+    recording = Recording("event a sample=+callchain\nevent b sample=+callchain")
+    for start in range(40):
+        recording.bulk("sample", 8000, event="ab"[start % 2], callchain=["user", 1, 2, start % 3],
+                       ip=range(start * 1000, 10**6))
+        recording.round()
+    path = build(recording)
+    one, many = (perfmill("convert", "-i", path, "-i", path, "-j", jobs, "--to-pprof", "-").output
+                 for jobs in (1, 16))
+    assert one == many

@@ -4,27 +4,13 @@
 
 #define UNSET UINT32_MAX
 
-/* The profile's copy of a name. NULL stays NULL. */
-static struct pm_error *keep_name(struct pm_profile *profile, const char *name, const char **ret)
+struct pm_error *pm_profile_keep_name(struct pm_profile *profile, const char *name,
+				      const char **ret)
 {
 	const struct pm_atom *atom = name ? pm_intern(&profile->names, pm_bytes_of(name)) : NULL;
 
 	PM_TRY_ALLOC(atom || !name);
 	*ret = atom ? atom->text : NULL;
-	return NULL;
-}
-
-/* The same for a name from the symbols layer, which never moves, and may be very long. */
-static struct pm_error *keep_symbol_name(struct pm_profile_builder *builder, const char *name,
-					 const char **ret)
-{
-	union pm_table_value *known = pm_table_add(&builder->names_by_address, (uintptr_t)name);
-
-	PM_TRY_ALLOC(known);
-	*ret = known->pointer;
-	if (!*ret)
-		PM_TRY(keep_name(&builder->profile, name, ret));
-	known->pointer = (void *)*ret;
 	return NULL;
 }
 
@@ -38,8 +24,8 @@ static struct pm_error *add_module(struct pm_profile_builder *builder,
 		uint32_t path;
 	} key = {0};
 
-	PM_TRY(keep_name(profile, module.path, &module.path));
-	PM_TRY(keep_name(profile, module.short_name, &module.short_name));
+	PM_TRY(pm_profile_keep_name(profile, module.path, &module.path));
+	PM_TRY(pm_profile_keep_name(profile, module.short_name, &module.short_name));
 	memcpy(key.build_id, module.build_id.bytes, module.build_id.size);
 	key.path = module.build_id.size ? UNSET : pm_profile_name_index(module.path);
 
@@ -50,8 +36,8 @@ static struct pm_error *add_module(struct pm_profile_builder *builder,
 	return NULL;
 }
 
-static struct pm_error *find_module(struct pm_profile_builder *builder,
-				    const struct pm_binary *binary, uint32_t *index)
+struct pm_error *pm_profile_builder_module(struct pm_profile_builder *builder,
+					   const struct pm_binary *binary, uint32_t *index)
 {
 	*index = PM_PROFILE_NO_MODULE;
 	if (!binary)
@@ -74,101 +60,6 @@ static struct pm_error *find_module(struct pm_profile_builder *builder,
 	return NULL;
 }
 
-/* `start` tells apart two functions of one name, such as overloads. */
-static struct pm_error *find_function(struct pm_profile_builder *builder,
-				      struct pm_profile_function function, uint64_t start,
-				      uint32_t *index)
-{
-	struct pm_profile *profile = &builder->profile;
-
-	PM_TRY(keep_symbol_name(builder, function.name, &function.name));
-	uint64_t key[] = {function.name ? pm_profile_name_index(function.name) : UNSET,
-			  (uint64_t)function.module << 1 | function.is_inlined, start};
-	const struct pm_atom *atom = pm_intern(&builder->functions, PM_BYTES_OF_VALUE(key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < profile->functions.count)
-		return NULL;
-	PM_TRY_ALLOC(pm_vector_push(&profile->functions, function));
-	return NULL;
-}
-
-static struct pm_error *find_symbol(struct pm_profile_builder *builder, const struct pm_site *site,
-				    const struct pm_location *location, uint32_t module,
-				    uint32_t *index)
-{
-	struct pm_profile_function function = {location->name, location->linkage_name, module,
-					       false};
-	bool has_start = location->name && location->binary->kind != PM_OBJECT_JIT;
-
-	return find_function(builder, function, has_start ? site->offset - location->offset : 0,
-			     index);
-}
-
-static struct pm_error *add_frames(struct pm_profile_builder *builder,
-				   const struct pm_source *source, uint32_t symbol,
-				   struct pm_profile_location *location)
-{
-	size_t known = source ? source->count : 0;
-	bool inlines = builder->profile.details & PM_PROFILE_INLINES;
-
-	location->frame_count = inlines && known ? known : 1;
-	location->frames =
-		pm_arena_alloc(&builder->frames, location->frame_count * sizeof(*location->frames));
-	PM_TRY_ALLOC(location->frames);
-	for (size_t i = 0; i < location->frame_count; i++) {
-		struct pm_profile_frame *frame = &location->frames[i];
-
-		*frame = (struct pm_profile_frame){.function = symbol};
-		if (i + 1 < location->frame_count) {
-			struct pm_profile_function inlined = {source->frames[i].function,
-							      source->frames[i].linkage_name,
-							      location->module, true};
-
-			PM_TRY(find_function(builder, inlined, 0, &frame->function));
-		}
-		if (known && builder->profile.details & PM_PROFILE_LINES) {
-			frame->line = source->frames[i].line;
-			PM_TRY(keep_symbol_name(builder, source->frames[i].file, &frame->file));
-		}
-	}
-	return NULL;
-}
-
-struct pm_error *pm_profile_builder_location(struct pm_profile_builder *builder,
-					     const struct pm_tally_site *site,
-					     struct pm_site_names names, uint32_t *index)
-{
-	struct pm_profile *profile = &builder->profile;
-	struct pm_profile_location location = {
-		.address = site->frame.address,
-		.offset = site->frame.site.offset,
-		.map = site->map,
-		.cpumode = site->frame.cpumode,
-		.is_return = site->frame.site.is_return,
-	};
-	uint32_t symbol;
-
-	PM_TRY(find_module(builder, site->frame.site.binary, &location.module));
-	PM_TRY(find_symbol(builder, &site->frame.site, names.location, location.module, &symbol));
-	struct pm_profile_module *module = &profile->modules.items[location.module];
-	module->is_executable |= site->is_in_executable;
-	if (module->kind == PM_OBJECT_JIT)
-		location.offset = location.address;
-
-	/* One address can be two symbols: in a kernel that was booted twice, or in JIT code. */
-	uint64_t key[] = {location.offset,
-			  (uint64_t)symbol << 8 | location.cpumode << 1 | location.is_return};
-	const struct pm_atom *atom = pm_intern(&builder->locations, PM_BYTES_OF_VALUE(key));
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < profile->locations.count)
-		return NULL;
-	PM_TRY(add_frames(builder, names.source, symbol, &location));
-	PM_TRY_ALLOC(pm_vector_push(&profile->locations, location));
-	return NULL;
-}
-
 struct pm_error *pm_profile_builder_thread(struct pm_profile_builder *builder,
 					   const struct pm_atom *tallied, uint32_t *index)
 {
@@ -181,8 +72,8 @@ struct pm_error *pm_profile_builder_thread(struct pm_profile_builder *builder,
 
 	const struct pm_thread_key *key = (const void *)atom->text;
 	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL, NULL};
-	PM_TRY(keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
-	PM_TRY(keep_name(&builder->profile, pm_thread_key_label(atom), &thread.label));
+	PM_TRY(pm_profile_keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
+	PM_TRY(pm_profile_keep_name(&builder->profile, pm_thread_key_label(atom), &thread.label));
 	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
 	return NULL;
 }
@@ -213,7 +104,7 @@ struct pm_error *pm_profile_builder_begin_run(struct pm_profile_builder *builder
 	}
 	builder->first_time = UINT64_MAX;
 	builder->last_time = 0;
-	PM_TRY(keep_name(profile, pm_reader_facts(run->reader)->name, &input));
+	PM_TRY(pm_profile_keep_name(profile, pm_reader_facts(run->reader)->name, &input));
 	PM_TRY_ALLOC(pm_vector_push(&profile->inputs, input));
 	return NULL;
 }
@@ -267,7 +158,7 @@ struct pm_error *pm_profile_builder_list_events(struct pm_profile_builder *build
 			PM_TRY_ALLOC(pm_vector_push(&profile->events, *event));
 	}
 	pm_vector_each(event, &profile->events)
-		PM_TRY(keep_name(profile, event->name, &event->name));
+		PM_TRY(pm_profile_keep_name(profile, event->name, &event->name));
 	pm_vector_each(stack, &profile->stacks) {
 		profile->events.items[stack->event].samples += stack->samples;
 		profile->events.items[stack->event].period += stack->period;
@@ -293,7 +184,7 @@ void pm_profile_builder_free(struct pm_profile_builder *builder)
 	pm_interner_free(&builder->threads);
 	pm_interner_free(&builder->modules);
 	pm_interner_free(&builder->functions);
-	pm_interner_free(&builder->locations);
+	pm_vector_free(&builder->location_keys);
 	pm_worker_arenas_free(&builder->trunk_arenas);
 	pm_vector_free(&builder->stacks);
 	pm_table_free(&builder->module_by_binary);

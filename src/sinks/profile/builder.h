@@ -5,11 +5,19 @@
 #include "sinks/profile/event_set.h"
 #include "sinks/profile/preloader.h"
 
+/* What tells locations apart. It has no padding. */
+struct pm_location_key {
+	uint64_t offset;
+	uint32_t symbol; /* the index of its atom */
+	uint32_t kind;
+};
+
 struct pm_profile_builder {
 	struct pm_profile profile;
 	struct pm_event_set events;
-	/* Each numbers the profile's list of the same name. */
-	struct pm_interner threads, modules, functions, locations;
+	struct pm_interner threads, modules; /* they number the profile's lists */
+	struct pm_interner functions;
+	PM_VECTOR(struct pm_location_key) location_keys;
 	struct pm_table module_by_binary, names_by_address;
 	struct pm_arena frames;
 
@@ -26,10 +34,16 @@ void pm_profile_builder_free(struct pm_profile_builder *builder);
 struct pm_error *pm_profile_builder_begin_run(struct pm_profile_builder *builder,
 					      const struct pm_run *run);
 
-/* Each of these two gives the index in the profile, where it adds what is new. */
-struct pm_error *pm_profile_builder_location(struct pm_profile_builder *builder,
-					     const struct pm_tally_site *site,
-					     struct pm_site_names names, uint32_t *index);
+/* The profile's copy of a name. NULL stays NULL. */
+struct pm_error *pm_profile_keep_name(struct pm_profile *profile, const char *name,
+				      const char **ret);
+
+/* Each of these three gives indexes in the profile, where it adds what is new. */
+struct pm_error *pm_profile_builder_module(struct pm_profile_builder *builder,
+					   const struct pm_binary *binary, uint32_t *index);
+struct pm_error *pm_profile_builder_locations(struct pm_profile_builder *builder,
+					      const struct pm_tally_site *const *sites,
+					      size_t count, uint32_t *indexes);
 struct pm_error *pm_profile_builder_thread(struct pm_profile_builder *builder,
 					   const struct pm_atom *tallied, uint32_t *index);
 

@@ -8,7 +8,6 @@
 
 #define TALLIES_IN_PART 8
 #define SPANS_IN_PART 8
-#define SITES_IN_PART 256
 #define TRUNKS_IN_PART 512
 
 /* A stream can name its events late, so until a run ends its trunks have this and their own index.
@@ -22,11 +21,6 @@ struct span {
 		shift; /* from an index in the tally to one in the merge, modulo 2^32 */
 };
 
-struct named_site {
-	struct pm_site_names names;
-	uint32_t location;
-};
-
 struct merge {
 	struct pm_profile_builder *builder;
 	struct pm_profile *profile;
@@ -37,7 +31,7 @@ struct merge {
 	struct pm_tally_counts old, all; /* the profile's, and those with the tallies' added */
 	const struct pm_tally_site **sites;
 	struct pm_distinct distinct_sites;
-	struct named_site *named_sites; /* by class */
+	uint32_t *locations; /* by the class of a site */
 	struct pm_trunk **trunks;
 	struct pm_distinct distinct_trunks, distinct_stacks;
 };
@@ -47,7 +41,7 @@ static void free_merge(struct merge *merge)
 	pm_vector_free(&merge->spans);
 	free(merge->sites);
 	pm_distinct_free(&merge->distinct_sites);
-	free(merge->named_sites);
+	free(merge->locations);
 	free(merge->trunks);
 	pm_distinct_free(&merge->distinct_trunks);
 	pm_distinct_free(&merge->distinct_stacks);
@@ -111,12 +105,8 @@ static struct pm_error *for_spans(struct span_loop loop)
 
 static void lay_out_sites(const struct merge *merge, const struct span *span)
 {
-	for (uint32_t i = span->items.start.sites; i < span->items.end.sites; i++) {
-		uint32_t at = i + span->shift.sites;
-
-		span->tally->sites.items[i].position = at;
-		merge->sites[at] = &span->tally->sites.items[i];
-	}
+	for (uint32_t i = span->items.start.sites; i < span->items.end.sites; i++)
+		merge->sites[i + span->shift.sites] = span->tally->sites.items[i];
 }
 
 static struct pm_bytes site_key(const void *context, size_t item, struct pm_key_room *room)
@@ -129,15 +119,11 @@ static struct pm_bytes site_key(const void *context, size_t item, struct pm_key_
 			      site->is_certain << 1 | site->is_return);
 }
 
-static struct pm_error *name_sites(void *context, struct pm_part part)
+static void note_locations(const struct merge *merge, const struct span *span)
 {
-	const struct merge *merge = context;
-
-	for (size_t i = part.start; i < part.end; i++)
-		PM_TRY_ALLOC(pm_site_names_find(
-			&merge->sites[merge->distinct_sites.firsts[i]]->frame.site,
-			merge->profile->details, &merge->named_sites[i].names));
-	return NULL;
+	for (uint32_t i = span->items.start.sites; i < span->items.end.sites; i++)
+		span->tally->locations[i] =
+			merge->locations[merge->distinct_sites.classes[i + span->shift.sites]];
 }
 
 static struct pm_error *merge_sites(struct merge *merge)
@@ -148,20 +134,12 @@ static struct pm_error *merge_sites(struct merge *merge)
 	PM_TRY_ALLOC(merge->sites = calloc(merge->all.sites + 1, sizeof(*merge->sites)));
 	PM_TRY(for_spans((struct span_loop){merge, lay_out_sites}));
 	PM_TRY(pm_distinct_find(profile->pool, merge->all.sites, site_key, merge, distinct));
-	PM_TRY_ALLOC(merge->named_sites = calloc(distinct->count + 1, sizeof(*merge->named_sites)));
-	PM_TRY(pm_parallel_for(profile->pool, distinct->count, SITES_IN_PART, name_sites, merge));
-	PM_TRY_ALLOC(pm_vector_reserve(&profile->locations, distinct->count));
 	for (size_t i = 0; i < distinct->count; i++)
-		PM_TRY(pm_profile_builder_location(
-			merge->builder, merge->sites[distinct->firsts[i]],
-			merge->named_sites[i].names, &merge->named_sites[i].location));
-	return NULL;
-}
-
-static uint32_t location_of(const struct merge *merge, const struct pm_tally *tally, uint32_t site)
-{
-	return merge->named_sites[merge->distinct_sites.classes[tally->sites.items[site].position]]
-		.location;
+		merge->sites[i] = merge->sites[distinct->firsts[i]];
+	PM_TRY_ALLOC(merge->locations = calloc(distinct->count + 1, sizeof(*merge->locations)));
+	PM_TRY(pm_profile_builder_locations(merge->builder, merge->sites, distinct->count,
+					    merge->locations));
+	return for_spans((struct span_loop){merge, note_locations});
 }
 
 /* Each atom's value becomes the profile's index. With labels, threads without one are in no trunk.
@@ -215,7 +193,7 @@ static void lay_out_trunks(const struct merge *merge, const struct span *span)
 		settle_event(merge, trunk);
 		trunk->thread = tally->threads.atoms.items[trunk->thread]->value.number;
 		for (size_t level = 0; level < trunk->caller_count; level++)
-			trunk->callers[level] = location_of(merge, tally, trunk->callers[level]);
+			trunk->callers[level] = tally->locations[trunk->callers[level]];
 	}
 }
 
@@ -278,7 +256,7 @@ static void lay_out_stacks(const struct merge *merge, const struct span *span)
 		const struct pm_atom *trunk = span->tally->trunks.atoms.items[stack.trunk];
 
 		stack.trunk = merge->distinct_trunks.classes[trunk->value.number];
-		stack.leaf = location_of(merge, span->tally, stack.leaf);
+		stack.leaf = span->tally->locations[stack.leaf];
 		merge->builder->stacks.items[at] = stack;
 	}
 }
@@ -318,7 +296,7 @@ static struct pm_error *close_tallies(void *context, struct pm_part part)
 
 	for (size_t i = part.start; i < part.end; i++)
 		if (tallies[i])
-			pm_tally_close(tallies[i]);
+			PM_TRY(pm_tally_close(tallies[i]));
 	return NULL;
 }
 

@@ -42,14 +42,14 @@ static struct pm_error *add_site(struct pm_preloader *preloader, const struct pm
 	return NULL;
 }
 
-struct pm_error *pm_preloader_add(struct pm_preloader *preloader, const struct pm_tally_site *sites,
-				  size_t count)
+struct pm_error *pm_preloader_add(struct pm_preloader *preloader,
+				  const struct pm_tally_site *const *sites, size_t count)
 {
 	PM_LOCKED(&preloader->lock);
 
 	for (size_t i = 0; i < count; i++) {
-		if (sites[i].frame.site.binary)
-			PM_TRY(add_site(preloader, &sites[i].frame.site));
+		if (sites[i]->frame.site.binary)
+			PM_TRY(add_site(preloader, &sites[i]->frame.site));
 	}
 	return NULL;
 }

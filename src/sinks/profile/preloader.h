@@ -19,8 +19,8 @@ void pm_preloader_init(struct pm_preloader *preloader, struct pm_pool *pool, uns
 void pm_preloader_free(struct pm_preloader *preloader);
 
 /* From any worker. */
-struct pm_error *pm_preloader_add(struct pm_preloader *preloader, const struct pm_tally_site *sites,
-				  size_t count);
+struct pm_error *pm_preloader_add(struct pm_preloader *preloader,
+				  const struct pm_tally_site *const *sites, size_t count);
 
 struct pm_site_names {
 	const struct pm_location *location;

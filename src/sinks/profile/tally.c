@@ -34,7 +34,7 @@ struct pm_error *pm_tally_create(const struct pm_profile_options *options, int32
 	return NULL;
 }
 
-void pm_tally_close(struct pm_tally *tally)
+static void free_indexes(struct pm_tally *tally)
 {
 	struct pm_table_entry *entry;
 
@@ -51,11 +51,20 @@ void pm_tally_close(struct pm_tally *tally)
 	pm_buffer_free(&tally->trunk_keys);
 }
 
+struct pm_error *pm_tally_close(struct pm_tally *tally)
+{
+	free_indexes(tally);
+	PM_TRY_ALLOC(tally->locations = calloc(tally->sites.count + 1, sizeof(*tally->locations)));
+	return NULL;
+}
+
 void pm_tally_destroy(struct pm_tally *tally)
 {
 	if (!tally)
 		return;
-	pm_tally_close(tally);
+	free_indexes(tally);
+	free(tally->locations);
+	pm_arena_free(&tally->site_arena);
 	pm_vector_free(&tally->sites);
 	pm_vector_free(&tally->stacks);
 	pm_vector_free(&tally->spans);
@@ -67,14 +76,17 @@ void pm_tally_destroy(struct pm_tally *tally)
 static bool add_site(struct pm_tally *tally, const struct pm_frame *frame,
 		     const struct pm_context *context)
 {
-	struct pm_tally_site site = {.frame = *frame};
+	struct pm_tally_site *site = pm_arena_alloc(&tally->site_arena, sizeof(*site));
 
+	if (!site)
+		return false;
+	*site = (struct pm_tally_site){.frame = *frame};
 	if (frame->map) {
-		site.is_in_executable = frame->map->object == context->executable;
-		site.map = *frame->map;
-		site.map.object = NULL;
+		site->is_in_executable = frame->map->object == context->executable;
+		site->map = *frame->map;
+		site->map.object = NULL;
 	}
-	site.frame.map = NULL;
+	site->frame.map = NULL;
 	return pm_vector_push(&tally->sites, site);
 }
 
@@ -309,7 +321,7 @@ static struct pm_error *end_span(struct pm_tally *tally, struct pm_tally_span sp
 {
 	span.end = counts_of(tally);
 	tally->size +=
-		(span.end.sites - span.start.sites) * (INDEX_SIZE + sizeof(*tally->sites.items)) +
+		(span.end.sites - span.start.sites) * (INDEX_SIZE + sizeof(struct pm_tally_site)) +
 		(span.end.stacks - span.start.stacks) *
 			(INDEX_SIZE + sizeof(*tally->stacks.items)) +
 		size_of_atoms(&tally->threads, span.start.threads) +

@@ -9,7 +9,6 @@ struct pm_tally_site {
 	struct pm_frame frame; /* without its map, which went with the batch */
 	struct pm_map map;
 	bool is_in_executable;
-	uint32_t position; /* the merge's */
 };
 
 /* The bytes of an atom in `threads`. The name follows, and perhaps a NUL and a label. */
@@ -45,7 +44,8 @@ struct pm_tally_span {
 #define PM_THREAD_CACHE_ENTRIES 1024
 
 struct pm_tally {
-	PM_VECTOR(struct pm_tally_site) sites;
+	PM_VECTOR(const struct pm_tally_site *) sites;
+	uint32_t *locations; /* by site, for the merge to fill in */
 	struct pm_interner threads;
 	struct pm_interner trunks; /* each a struct pm_trunk */
 	PM_VECTOR(struct pm_tally_stack) stacks;
@@ -61,6 +61,7 @@ struct pm_tally {
 	/* For each group of sites, which have one binary and kind: a table from offset to index. */
 	struct pm_table site_groups;
 	struct pm_table stack_numbers;
+	struct pm_arena site_arena;
 	struct pm_buffer thread_key, trunk_keys;
 	struct pm_cached_site_index {
 		uint64_t offset;
@@ -83,5 +84,5 @@ void pm_tally_destroy(struct pm_tally *tally);
 struct pm_error *pm_tally_add_batch(struct pm_tally *tally, const struct pm_batch *batch,
 				    uint64_t number);
 
-/* Frees what only adding needs. */
-void pm_tally_close(struct pm_tally *tally);
+/* Frees what only adding needs, and makes room for the locations. */
+struct pm_error *pm_tally_close(struct pm_tally *tally);

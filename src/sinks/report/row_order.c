@@ -20,25 +20,85 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : PM_COMPARE(!a, !b);
 }
 
-static int compare_rows(const void *a, const void *b, void *context)
+/* What a row is sorted by, side by side. Most rows tie on their sums. */
+struct sort_key {
+	struct pm_row row;
+	uint64_t with_children, weight; /* of the first member */
+	struct value {
+		const char *name;
+		uint64_t number;
+	} values[];
+};
+
+struct sorter {
+	struct pm_rows *rows;
+	size_t key_size;
+	uint8_t *keys;
+	const struct sort_key **order;
+};
+
+static struct pm_error *make_keys(void *context, struct pm_part part)
 {
-	const struct pm_rows *rows = context;
-	const struct pm_sort_keys *keys = &rows->view->options->keys;
-	int order = compare_sums(rows, a, b, true);
+	const struct sorter *sorter = context;
+	const struct pm_rows *rows = sorter->rows;
+	const struct pm_sort_keys *columns = &rows->view->options->keys;
 
-	if (!order)
-		order = compare_sums(rows, a, b, false);
-	for (size_t i = 0; !order && i < keys->count; i++) {
-		struct pm_cell left = pm_columns[keys->items[i]].cell(pm_row_subject(rows, a));
-		struct pm_cell right = pm_columns[keys->items[i]].cell(pm_row_subject(rows, b));
+	for (size_t i = part.start; i < part.end; i++) {
+		const struct pm_row *row = &rows->list.items[i];
+		const struct pm_sums *sums = pm_row_sums(rows, row);
+		struct sort_key *key = (void *)(sorter->keys + i * sorter->key_size);
 
-		order = compare_names(left.name, right.name);
-		if (!order)
-			order = PM_COMPARE(left.number, right.number);
+		*key = (struct sort_key){*row, sums->with_children, sums->weight};
+		for (size_t column = 0; column < columns->count; column++) {
+			struct pm_cell cell =
+				pm_columns[columns->items[column]].cell(pm_row_subject(rows, row));
+
+			key->values[column] = (struct value){cell.name, cell.number};
+		}
+		sorter->order[i] = key;
 	}
-	return order ? order
-		     : PM_COMPARE(((const struct pm_row *)a)->index,
-				  ((const struct pm_row *)b)->index);
+	return NULL;
+}
+
+static int compare_keys(const void *left, const void *right, void *context)
+{
+	const struct sort_key *a = *(const void *const *)left, *b = *(const void *const *)right;
+	const struct pm_rows *rows = context;
+	int order = rows->member_count > 1
+			    ? compare_sums(rows, &a->row, &b->row, true)
+				      ?: compare_sums(rows, &a->row, &b->row, false)
+			    : PM_COMPARE(b->with_children, a->with_children)
+				      ?: PM_COMPARE(b->weight, a->weight);
+
+	for (size_t i = 0; !order && i < rows->view->options->keys.count; i++)
+		order = compare_names(a->values[i].name, b->values[i].name)
+				?: PM_COMPARE(a->values[i].number, b->values[i].number);
+	return order ?: PM_COMPARE(a->row.index, b->row.index);
+}
+
+static struct pm_error *take_order(void *context, struct pm_part part)
+{
+	const struct sorter *sorter = context;
+
+	for (size_t i = part.start; i < part.end; i++)
+		sorter->rows->list.items[i] = sorter->order[i]->row;
+	return NULL;
+}
+
+static struct pm_error *order_by_keys(struct pm_rows *rows)
+{
+	struct pm_pool *pool = rows->view->profile->pool;
+	size_t count = rows->list.count;
+	size_t size =
+		sizeof(struct sort_key) + rows->view->options->keys.count * sizeof(struct value);
+	PM_AUTO_FREE uint8_t *keys = reallocarray(NULL, count + 1, size);
+	PM_AUTO_FREE const struct sort_key **order = reallocarray(NULL, count + 1, sizeof(void *));
+	struct sorter sorter = {rows, size, keys, order};
+
+	PM_TRY_ALLOC(keys && order);
+	PM_TRY(pm_parallel_for(pool, count, PM_LIGHT_PART, make_keys, &sorter));
+	PM_TRY(pm_parallel_sort(pool, order, count, sizeof(void *), compare_keys, rows));
+	return pm_parallel_for(pool, count, PM_LIGHT_PART, take_order, &sorter);
 }
 
 struct tied_row {
@@ -90,8 +150,7 @@ struct pm_error *pm_rows_sort(struct pm_rows *rows)
 	struct pm_row *list = rows->list.items;
 	size_t count = rows->list.count;
 
-	PM_TRY(pm_parallel_sort(rows->view->profile->pool, list, count, sizeof(*list), compare_rows,
-				rows));
+	PM_TRY(order_by_keys(rows));
 	if (!rows->view->children || !rows->has_graphs)
 		return NULL;
 	for (size_t start = 0, end = 1; start < count; start = end++) {
