@@ -14,7 +14,8 @@ struct pm_pool {
 	pthread_cond_t work_arrived; /* wakes one idle worker */
 	pthread_cond_t changed;	     /* wakes the few threads that wait for jobs */
 	struct pm_job *queue, **queue_tail;
-	size_t unfinished;
+	size_t queued, unfinished;
+	unsigned idle; /* workers that will take a job as soon as they wake */
 	bool stopping;
 	unsigned threads;
 	unsigned started;
@@ -29,6 +30,7 @@ static bool run_one(struct pm_pool *pool, unsigned worker)
 	if (!job)
 		return false;
 	pool->queue = job->next;
+	pool->queued--;
 	if (!pool->queue)
 		pool->queue_tail = &pool->queue;
 	bool awaited = job->pending;
@@ -49,8 +51,11 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->stopping) {
-		if (!run_one(pool, self - pool->workers))
-			pthread_cond_wait(&pool->work_arrived, &pool->lock);
+		if (run_one(pool, self - pool->workers))
+			continue;
+		pool->idle++;
+		pthread_cond_wait(&pool->work_arrived, &pool->lock);
+		pool->idle--;
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
@@ -77,6 +82,7 @@ static void enqueue(struct pm_pool *pool, struct pm_job *job, bool awaited)
 	/* Threads start only when those there are have work, so a small input needs few. */
 	if (pool->unfinished++ >= pool->started && pool->started < pool->threads)
 		start_worker(pool);
+	pool->queued++;
 	job->next = NULL;
 	job->pending = awaited;
 	*pool->queue_tail = job;
@@ -104,12 +110,18 @@ static unsigned calling_worker(const struct pm_pool *pool)
 	return 0;
 }
 
+/* A thread that waits for a job may hold up all the others, so it leaves other jobs to the idle. */
+static bool should_help(const struct pm_pool *pool, const struct pm_job *awaited)
+{
+	return !awaited || pool->queue == awaited || pool->queued > pool->idle;
+}
+
 /* Works until the job is done or, without one, until all are. */
 static void work_until(struct pm_pool *pool, const struct pm_job *job)
 {
 	pthread_mutex_lock(&pool->lock);
 	while (job ? job->pending : pool->unfinished > 0)
-		if (!run_one(pool, calling_worker(pool)))
+		if (!should_help(pool, job) || !run_one(pool, calling_worker(pool)))
 			pthread_cond_wait(&pool->changed, &pool->lock);
 	pthread_mutex_unlock(&pool->lock);
 }
