@@ -29,6 +29,7 @@ _MARKERS = {
     (_POOL, "run_one"): PARALLEL,
     (_PIPELINE, "prepare"): PARALLEL,
     (_PIPELINE, "process"): PARALLEL,
+    (_PIPELINE, "deliver"): PARALLEL,
     (_PIPELINE, "pull"): "pull",
     (_PIPELINE, "commit"): "commit",
     (_PIPELINE, "take_turn"): "taking turns",

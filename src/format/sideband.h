@@ -61,9 +61,11 @@ struct pm_auxtrace {
 	int32_t tid, cpu;
 };
 
+#define PM_HOST_PID (-1)
+
 /* A BUILD_ID record, or an entry of the BUILD_ID feature. */
 struct pm_file_id {
-	int32_t pid; /* -1 for the host */
+	int32_t pid; /* PM_HOST_PID, or a guest's */
 	enum pm_cpumode cpumode;
 	struct pm_build_id build_id;
 	struct pm_bytes path;

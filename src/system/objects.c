@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#define HOST_PID (-1)
-
 /* What tells objects of one path apart. Its bytes are hashed, so it has no padding. */
 struct identity {
 	uint64_t inode, generation;
@@ -39,7 +37,7 @@ static size_t module_stem_length(struct pm_bytes name)
 
 static bool is_kernel_image(const struct pm_file_id *file)
 {
-	if (file->pid != HOST_PID || file->cpumode != PM_CPUMODE_KERNEL)
+	if (file->pid != PM_HOST_PID || file->cpumode != PM_CPUMODE_KERNEL)
 		return false;
 	return pm_bytes_start_with(file->path, "[kernel.kallsyms]") ||
 	       (pm_bytes_start_with(file->path, "/") && !module_stem_length(base_name(file->path)));
@@ -52,7 +50,7 @@ static struct pm_error *index_new_file_ids(struct pm_objects *objects)
 
 	for (; objects->file_ids_seen < header->file_ids.count; objects->file_ids_seen++) {
 		const struct pm_file_id *file = &header->file_ids.items[objects->file_ids_seen];
-		bool guest = file->pid != HOST_PID && file->cpumode >= PM_CPUMODE_GUEST_KERNEL;
+		bool guest = file->pid != PM_HOST_PID && file->cpumode >= PM_CPUMODE_GUEST_KERNEL;
 		struct pm_atom *path = pm_intern(&objects->file_ids[guest], file->path);
 
 		PM_TRY_ALLOC(path);
@@ -243,7 +241,7 @@ struct pm_error *pm_objects_for_ksymbol(struct pm_objects *objects, struct pm_by
 {
 	struct identity identity = {.kind = PM_OBJECT_KSYMBOL};
 
-	return find_or_add(objects, &identity, name, HOST_PID, ret);
+	return find_or_add(objects, &identity, name, PM_HOST_PID, ret);
 }
 
 bool pm_object_is_jit_dump(const struct pm_object *object)

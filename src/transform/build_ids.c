@@ -8,8 +8,6 @@
 #include "transform/plain_transform.h"
 #include "transform/splice.h"
 
-#define HOST_PID (-1)
-
 struct build_id_transform {
 	struct pm_transform transform;
 	struct pm_build_id_options options;
@@ -103,7 +101,7 @@ static struct pm_error *announce_file(struct pm_hit_finder *finder, const struct
 	struct build_id_stage *self = PM_CONTAINER_OF(finder, struct build_id_stage, finder);
 	const struct pm_object *object = map->object;
 	struct pm_file_id file = {
-		.pid = HOST_PID,
+		.pid = PM_HOST_PID,
 		.cpumode = is_kernel_object(object) ? PM_CPUMODE_KERNEL : PM_CPUMODE_USER,
 		.path = pm_bytes_of(object->path),
 	};

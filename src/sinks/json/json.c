@@ -173,6 +173,7 @@ struct pm_error *pm_json_sink_create(enum pm_json_dialect dialect, const char *p
 					       .add_event = add_event,
 					       .process = process,
 					       .commit = commit,
+					       .slot_size = pm_text_sink_slot_size,
 					       .end = pm_text_sink_end,
 					       .finish = finish,
 					       .publish = pm_text_sink_publish,

@@ -9,6 +9,7 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 				    text->output->name);
 	text->run = run;
 	text->appender = (struct pm_appender){.fd = text->output->fd, .name = text->output->name};
+	text->pipe = (struct pm_pipe_writer){.fd = text->output->fd, .name = text->output->name};
 	PM_TRY_ALLOC(text->slots = calloc(run->slots, sizeof(*text->slots)));
 	text->slot_count = run->slots;
 	PM_TRY_ALLOC(text->workers = calloc(run->workers + 1, sizeof(*text->workers)));
@@ -24,12 +25,11 @@ struct pm_error *pm_text_sink_begin(struct pm_text_sink *text, const struct pm_r
 struct pm_error *pm_text_sink_drain(struct pm_text_sink *text, struct pm_buffer *buffer)
 {
 	text->bytes_written += buffer->size;
-	if (!text->output->draft_path)
-		return pm_output_drain(text->output, buffer);
 	struct pm_bytes bytes = pm_buffer_view(buffer);
 	buffer->size = 0;
 	PM_TRY(pm_buffer_check(buffer));
-	return pm_appender_add(&text->appender, &bytes, 1);
+	return text->output->draft_path ? pm_appender_add(&text->appender, &bytes, 1)
+					: pm_pipe_writer_put(&text->pipe, bytes);
 }
 
 size_t pm_text_sink_slot_size(const struct pm_sink *sink, unsigned slot)
@@ -90,5 +90,6 @@ void pm_text_sink_free(struct pm_text_sink *text)
 	free(text->slots);
 	pm_trace_compiler_free(&text->trace_compiler);
 	pm_appender_free(&text->appender);
+	pm_pipe_writer_free(&text->pipe);
 	pm_output_destroy(text->output);
 }

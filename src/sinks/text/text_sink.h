@@ -3,6 +3,7 @@
 
 #include "base/appender.h"
 #include "base/output.h"
+#include "base/pipe_writer.h"
 #include "pipeline/sink.h"
 #include "sinks/text/site_cache.h"
 #include "sinks/tracepoint/text.h"
@@ -29,6 +30,7 @@ struct pm_text_sink {
 	struct pm_symbols *symbols;
 	struct pm_output *output;
 	struct pm_appender appender; /* for an output that is a new file */
+	struct pm_pipe_writer pipe;  /* for any other */
 	const struct pm_run *run;
 	struct pm_symbolizer *symbolizer;
 	/* One for each of the run's, and after them one for the serial stage. */
