@@ -7,6 +7,9 @@
 #define MANGLED_LIMIT 4096
 #define DEMANGLED_LIMIT (64 * PM_KIB)
 
+/* malloc() serves this much without the lock that every realloc() takes. */
+#define USUAL_SIZE 1000
+
 struct demangling {
 	char mangled[MANGLED_LIMIT + 1];
 	struct pm_buffer *text;
@@ -42,6 +45,7 @@ const char *pm_demangle(const char *name, struct pm_buffer *room)
 	size_t stem = strcspn(name, "@"); /* a version or "@plt" may follow */
 	struct demangling work;
 
+	pm_buffer_reserve(room, USUAL_SIZE);
 	work.text = room;
 	*(char *)mempcpy(work.mangled, name, stem) = '\0';
 	if (!run_demanglers(&work))

@@ -28,7 +28,7 @@ const struct pm_image_symbols *pm_image_symbols(struct pm_image *image);
 bool pm_image_unwind_rule(struct pm_image *image, uint64_t address,
 			  union pm_unwind_rule_room *room);
 
-/* As pm_source_index_find(). */
+/* As pm_sources_find(). */
 bool pm_image_source(struct pm_image *image, uint64_t address, bool with_lines,
 		     struct pm_source_frames *frames);
 

@@ -1,5 +1,5 @@
 /*
- * Inlined calls and source lines, from DWARF. A unit, and then a function, is indexed when an
+ * Inlined calls and source lines in some units. A unit, and then a function, is indexed when an
  * address first falls in it. One thread at a time may use an index, as it has one libdw handle.
  */
 #pragma once

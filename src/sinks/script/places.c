@@ -330,18 +330,3 @@ struct pm_error *pm_place_is_selected(struct pm_printer *printer, bool *selected
 	*selected = decision->number;
 	return NULL;
 }
-
-struct pm_error *pm_find_kernel_function(struct pm_printer *printer, uint64_t address,
-					 struct pm_bytes *name, uint64_t *offset)
-{
-	struct pm_resolver *resolver = printer->worker->resolver;
-	struct pm_frame frame;
-
-	PM_TRY(pm_resolver_frame(resolver, printer->context, PM_CPUMODE_KERNEL, address,
-				 printer->record->time, &frame));
-	const struct pm_location *location = pm_resolver_locate(resolver, &frame.site);
-	PM_TRY_ALLOC(location);
-	*name = pm_bytes_of(location->name ? location->name : "");
-	*offset = location->offset;
-	return NULL;
-}

@@ -104,8 +104,6 @@ struct pm_error *pm_print_stack(struct pm_printer *printer, const struct pm_samp
 void pm_print_place(struct pm_printer *printer, const struct pm_frame *frame, uint64_t fields);
 struct pm_error *pm_print_branches(struct pm_printer *printer, const struct pm_sample *sample);
 struct pm_error *pm_place_is_selected(struct pm_printer *printer, bool *selected);
-struct pm_error *pm_find_kernel_function(struct pm_printer *printer, uint64_t address,
-					 struct pm_bytes *name, uint64_t *offset);
 
 /* details.c: fields that are a notation of their own. */
 void pm_print_flow(struct pm_buffer *out, unsigned flow);

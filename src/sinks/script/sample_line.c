@@ -1,6 +1,7 @@
 /* A sample's line, with the fields in perf's order. */
 #include "format/trace.h"
 #include "sinks/script/printer.h"
+#include "sinks/tracepoint/kernel_function.h"
 
 #define PERIOD_WIDTH 10
 #define WEIGHT_WIDTH 16
@@ -9,21 +10,6 @@
 	(PM_SHOW_ADDR | PM_SHOW_DATA_SRC | PM_SHOW_WEIGHT | PM_SHOW_INS_LAT | PM_SHOW_RETIRE_LAT | \
 	 PM_SHOW_CGROUP)
 #define BRANCH_FIELDS (PM_SHOW_BRSTACK | PM_SHOW_BRSTACKSYM | PM_SHOW_BRSTACKOFF)
-
-struct function_search {
-	struct pm_printer *printer;
-	struct pm_error *error;
-};
-
-static struct pm_bytes find_function(void *context, uint64_t address, uint64_t *offset)
-{
-	struct function_search *search = context;
-	struct pm_bytes name = pm_bytes_of("");
-
-	if (!search->error)
-		search->error = pm_find_kernel_function(search->printer, address, &name, offset);
-	return name;
-}
 
 static bool is_printable_ascii(const uint8_t *text, size_t size)
 {
@@ -64,8 +50,9 @@ static void make_safe(struct pm_buffer *out, size_t start, struct pm_buffer *scr
 
 static struct pm_error *print_trace(struct pm_printer *printer, struct pm_bytes raw)
 {
-	struct function_search search = {.printer = printer};
-	struct pm_trace_output output = {printer->out, find_function, &search};
+	struct pm_kernel_function_search search = {.resolver = printer->worker->resolver,
+						   .context = printer->context};
+	struct pm_trace_output output = {printer->out, pm_find_kernel_function, &search};
 	size_t start = printer->out->size;
 
 	pm_trace_print(printer->style->trace, raw, &output);
