@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import (PERFMILL, Case, Input, Target, cached, faster_than, generated, memory_mib,
-                     serial_under)
+                     serial_under, under_ms)
 from support import ptsynth
 
 MEGABYTE = 10**6
@@ -113,5 +113,11 @@ def cases() -> Iterator[Case]:
     python = trace("python", interpreter, 21)
     for letters in ("i100usle", "b"):
         yield against_perf(python, letters, [fast, small, parallel])
-    for source in (rewritten(loops, "pipe", "--format=pipe"), trace("loops", small_program, 0)):
-        yield against_perf(source, "i100usle", [small])
+    yield against_perf(Input("pt-loops-small", partial(synthesize, small_program, 0)), "i100usle",
+                       [under_ms(10)])
+    for source in (rewritten(loops, "pipe", "--format=pipe"), rewritten(loops, "zstd", "-z")):
+        yield Case("itrace=i100usle", source, inject("i100usle", "{output}"), limit=None,
+                   targets=[small])
+    for command in ("script --itrace=b", "report --stdio --itrace=i1000ig"):
+        arguments = command + " -i {input}"
+        yield Case(command, trace("compiler", compiler, 1), arguments, perf=arguments, limit=None)

@@ -79,22 +79,38 @@ static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 	return true;
 }
 
-/* Finds the samples between two marks. Mostly the period goes on, and no step need be read. */
+/* Whether no sample can fall between two marks, with the clock at this time at the first. */
+PM_INLINE bool stays_in_period(uint64_t clock, uint64_t period_end, const struct pm_pt_mark *from,
+			       const struct pm_pt_mark *to)
+{
+	return clock < period_end &&
+	       (uint64_t)(to->instructions - from->instructions) + 1 < period_end - clock;
+}
+
+/* Gives the last of the timing packets after a mark that only move the clock, or that mark. */
+static struct pm_pt_mark *pass_clocks(struct pm_pt_carry *carry, uint64_t ticks,
+				      struct pm_pt_mark *mark)
+{
+	uint64_t clock = carry->clock, period_end = carry->sampled + ticks;
+
+	for (; mark[1].kind == PM_PT_MARK_CLOCK &&
+	       (!ticks ||
+		(ticks > SHORT_PERIOD && stays_in_period(clock, period_end, mark, mark + 1)));
+	     mark++)
+		clock = mark[1].value;
+	carry->clock = clock;
+	return mark;
+}
+
+/* Finds the samples between two marks. */
 static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
 			   const struct pm_pt_mark *from, const struct pm_pt_mark *to)
 {
 	const struct pm_pt_step *step = chunk->steps.items + from->step;
-	uint64_t ticks = chunk->setup->ticks, period_end = carry->sampled + ticks;
-	uint64_t count = to->instructions - from->instructions;
 
-	if (ticks > SHORT_PERIOD && carry->clock < period_end &&
-	    count + 1 < period_end - carry->clock) {
-		carry->clock += count;
+	if (from->step == to->step)
 		return true;
-	}
-	if (!count)
-		return true;
-	if (ticks <= SHORT_PERIOD)
+	if (chunk->setup->ticks <= SHORT_PERIOD)
 		return sample_by_blocks(carry, chunk, step, chunk->steps.items + to->step);
 	return sample_range(carry, chunk, from->instructions, to->instructions,
 			    carry->is_continuous ? 0 : step->first->count);
@@ -135,7 +151,6 @@ static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
 	pm_vector_each(mark, &chunk->marks) {
 		if (setup->ticks && !sample_by_time(carry, chunk, from, mark))
 			chunk->failed = true;
-		from = mark;
 		if (mark->kind == PM_PT_MARK_CLOCK)
 			carry->clock = mark->value;
 		else if (mark->kind == PM_PT_MARK_STOP)
@@ -146,6 +161,8 @@ static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
 			carry_sample(carry, chunk, mark);
 		else if (mark->kind == PM_PT_MARK_ERROR)
 			setup->trace->errors++;
+		if (mark->kind != PM_PT_MARK_END)
+			from = mark = pass_clocks(carry, setup->ticks, mark);
 	}
 }
 

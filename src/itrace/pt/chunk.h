@@ -94,16 +94,20 @@ struct pm_pt_chunk {
 
 	/* From the cut. */
 	struct pm_buffer bytes;
-	size_t unread;		  /* at their start, left to the worker */
-	struct pm_buffer lead_in; /* if cycles are counted, the trace since the PSB before */
-	size_t last_psb;    /* the offset of the one that the next chunk starts with, or the size */
-	uint64_t position;  /* of the bytes, in the queue's stream */
-	bool is_first;	    /* nothing leads up to it */
-	bool is_overlong;   /* it was cut for want of a PSB */
-	uint64_t start_tsc; /* 0 if unknown */
+	size_t unread;	   /* at their start, left to the worker */
+	size_t last_psb;   /* the offset of the one that the next chunk starts with, or the size */
+	uint64_t position; /* of the bytes, in the queue's stream */
+	uint64_t previous_position; /* of the chunk before */
+	bool is_first;		    /* nothing leads up to it */
+	bool is_overlong;	    /* it was cut for want of a PSB */
+	uint64_t start_tsc;	    /* 0 if unknown */
 	uint64_t reference;
 	uint64_t instant;
 	pm_stays stays;
+
+	/* If cycles are counted: room for the chunk before, and that from its last PSB on. */
+	struct pm_buffer previous;
+	struct pm_bytes lead_in;
 
 	/* From the walk. One more step holds the totals, and an end mark follows the others. */
 	uint64_t entry; /* the address at the first PSB */

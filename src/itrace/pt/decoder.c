@@ -264,7 +264,7 @@ static void free_chunk(struct pm_pt_chunk *chunk)
 {
 	pm_error_free(chunk->read_error);
 	pm_buffer_free(&chunk->bytes);
-	pm_buffer_free(&chunk->lead_in);
+	pm_buffer_free(&chunk->previous);
 	pm_vector_free(&chunk->stays);
 	pm_vector_free(&chunk->steps);
 	pm_vector_free(&chunk->marks);

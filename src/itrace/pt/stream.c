@@ -68,8 +68,28 @@ static struct pm_error *fill(const struct pm_pt_stream *stream, size_t size, str
 	return read_stream(stream, stream->position + start, out->data + start, out->size - start);
 }
 
+/* A count of cycles can run on across a PSB, so a chunk's clock starts one PSB early. */
+static struct pm_error *load_lead_in(struct pm_pt_chunk *chunk)
+{
+	size_t size = chunk->position - chunk->previous_position;
+	uint8_t *room = pm_buffer_reserve(&chunk->previous, size + PM_PT_SLACK);
+
+	PM_TRY_ALLOC(room);
+	PM_TRY(read_stream(chunk->stream, chunk->previous_position, room, size));
+	memset(room + size, 0, PM_PT_SLACK);
+	const uint8_t *start = room, *end = room + size;
+
+	for (const uint8_t *psb; (psb = pm_pt_find_psb(start + PM_PT_PSB_SIZE, end));)
+		start = psb;
+	chunk->lead_in = (struct pm_bytes){start, end - start};
+	return NULL;
+}
+
 struct pm_error *pm_pt_stream_load(struct pm_pt_chunk *chunk)
 {
+	chunk->lead_in = (struct pm_bytes){0};
+	if (chunk->setup->counts_cycles && !chunk->is_first)
+		PM_TRY(load_lead_in(chunk));
 	return read_stream(chunk->stream, chunk->position, chunk->bytes.data, chunk->unread);
 }
 
@@ -125,31 +145,16 @@ static struct pm_error *start_trace(struct pm_pt_stream *stream)
 	return NULL;
 }
 
-/* A count of cycles can run on across a PSB, so the next chunk's clock starts one PSB early. */
-static struct pm_error *keep_lead_in(struct pm_pt_stream *stream, const struct pm_pt_chunk *chunk)
-{
-	const uint8_t *start = chunk->bytes.data, *end = start + chunk->last_psb;
-
-	for (const uint8_t *psb; (psb = pm_pt_find_psb(start + PM_PT_PSB_SIZE, end));)
-		start = psb;
-	pm_buffer_append(&stream->lead_in, start, end - start);
-	pm_buffer_fill(&stream->lead_in, 0, PM_PT_SLACK);
-	PM_TRY(pm_buffer_check(&stream->lead_in));
-	stream->lead_in.size -= PM_PT_SLACK;
-	return NULL;
-}
-
 struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 				  struct pm_pt_chunk *chunk)
 {
-	chunk->position = stream->position;
+	chunk->previous_position = stream->previous_position;
+	chunk->position = stream->previous_position = stream->position;
 	chunk->is_first = stream->is_first;
 	chunk->start_tsc = stream->tsc;
 	chunk->reference = extent_at(stream, stream->position)->reference;
-	chunk->bytes.size = chunk->lead_in.size = 0;
-	PM_SWAP(chunk->lead_in, stream->lead_in);
-	if (!chunk->setup->counts_cycles)
-		PM_TRY_ALLOC(lengthen(stream, size, &chunk->bytes));
+	chunk->bytes.size = 0;
+	PM_TRY_ALLOC(lengthen(stream, size, &chunk->bytes));
 	chunk->unread = chunk->bytes.size;
 	PM_TRY(read_to_psb(stream, size, &chunk->bytes, &chunk->last_psb));
 	chunk->is_overlong = chunk->last_psb >= CHUNK_LIMIT && chunk->last_psb == chunk->bytes.size;
@@ -159,7 +164,7 @@ struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 	}
 	stream->is_first = false;
 	move_to_psb(stream, &chunk->bytes, chunk->last_psb);
-	return chunk->setup->counts_cycles ? keep_lead_in(stream, chunk) : NULL;
+	return NULL;
 }
 
 /* Replaces `out` with up to `size` bytes of the range, from `skip` on. */
@@ -260,5 +265,4 @@ struct pm_error *pm_pt_stream_open(struct pm_pt_stream *stream, const struct pm_
 void pm_pt_stream_free(struct pm_pt_stream *stream)
 {
 	pm_vector_free(&stream->extents);
-	pm_buffer_free(&stream->lead_in);
 }

@@ -16,9 +16,8 @@ struct pm_pt_stream {
 	const char *name;
 	PM_VECTOR(struct pm_pt_extent) extents;
 	/* The next chunk. */
-	uint64_t position, tsc;
+	uint64_t position, previous_position, tsc;
 	bool is_first, has_ended;
-	struct pm_buffer lead_in;
 };
 
 struct pm_error *pm_pt_stream_open(struct pm_pt_stream *stream, const struct pm_trace *trace,
@@ -29,7 +28,7 @@ void pm_pt_stream_free(struct pm_pt_stream *stream);
 struct pm_error *pm_pt_stream_cut(struct pm_pt_stream *stream, size_t size,
 				  struct pm_pt_chunk *chunk);
 
-/* Reads the bytes that the cut did not need to see. A worker may call it. */
+/* Reads the bytes that the cut did not need to see, and the lead-in. A worker may call it. */
 struct pm_error *pm_pt_stream_load(struct pm_pt_chunk *chunk);
 
 /* perf's offset for a position. It counts the buffers' padding. */

@@ -461,7 +461,6 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 		.state = PM_PT_OFF,
 		.clock = {.info = &setup->trace->info,
 			  .mtc_shift = setup->mtc_shift,
-
 			  .reference = chunk->reference},
 		.next_mode =
 			setup->trace->kernel_start > UINT32_MAX ? PM_PT_MODE_64 : PM_PT_MODE_32,
@@ -471,7 +470,7 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 	chunk->last_time = 0;
 	if (!pm_pt_grow_steps(&walker))
 		return;
-	pm_pt_clock_lead_in(&walker.clock, pm_buffer_view(&chunk->lead_in));
+	pm_pt_clock_lead_in(&walker.clock, chunk->lead_in);
 	paths->mode = walker.next_mode;
 	enter_stay(&walker, 0);
 	take_packets(&walker);
