@@ -92,14 +92,15 @@ struct pm_sample_span pm_sample_span_split(struct pm_sample_span *span, uint64_t
 	return front;
 }
 
-/* `model` describes each record, but for its place. `swap` is a constant in each copy of this. */
-PM_INLINE void expand_branches(const struct pm_trace *trace, struct pm_record model,
-			       const struct pm_listed_branch *branch, size_t count,
-			       struct pm_record *record, uint8_t *bytes, bool swap)
+/* `model` describes each record, but for its place. */
+static void expand_branches(const struct pm_trace *trace, struct pm_record model,
+			    const struct pm_listed_branch *branch, size_t count,
+			    struct pm_record *record, uint8_t *bytes)
 {
 	const struct pm_layout *layout = &trace->events[PM_TRACE_BRANCHES]->layout;
 	size_t ip = layout->ip, addr = layout->addr;
 	uint64_t kernel_start = trace->kernel_start;
+	bool swap = trace->swap;
 	uint8_t head[PM_SAMPLE_HEAD_LIMIT];
 
 	memcpy(head, model.bytes, sizeof(head));
@@ -144,16 +145,10 @@ void pm_sample_span_expand(const struct pm_sample_span *span, const struct pm_tr
 			model.bytes = memcpy(bytes, model.bytes, model.size);
 			*records = model;
 		} else {
-			const struct pm_listed_branch *branches = piece->branches +
-								  run->branches_before +
-								  (first - run->records_before);
+			size_t branch = run->branches_before + (first - run->records_before);
 
-			if (trace->swap)
-				expand_branches(trace, model, branches, count, records, bytes,
-						true);
-			else
-				expand_branches(trace, model, branches, count, records, bytes,
-						false);
+			expand_branches(trace, model, piece->branches + branch, count, records,
+					bytes);
 		}
 		records += count;
 		bytes += count * run->size;
