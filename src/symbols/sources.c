@@ -68,14 +68,15 @@ static struct pm_source_reader *choose_owner(struct pm_sources *sources, size_t 
 	struct pm_source_reader *best = sources->readers[0];
 
 	if (sources->owners[unit])
-		return sources->owners[unit];
+		return atomic_load(&sources->owners[unit]);
 	for (size_t i = 1; i < sources->reader_count; i++)
 		if (sources->readers[i]->users < best->users)
 			best = sources->readers[i];
 	/* Without another, the work is only slower. */
 	if (best->users && sources->reader_count < sources->reader_limit && add_reader(sources))
 		best = sources->readers[sources->reader_count - 1];
-	return sources->owners[unit] = best;
+	sources->owners[unit] = best;
+	return best;
 }
 
 static bool read_in_turn(struct pm_source_reader *reader, Dwarf_Off unit, uint64_t address,
@@ -95,7 +96,7 @@ bool pm_sources_find(struct pm_sources *sources, uint64_t address, bool with_lin
 		return pm_vector_push(&frames->all, (struct pm_source_frame){0});
 
 	struct pm_source_reader *reader =
-		sources->owners[unit->item] ?: choose_owner(sources, unit->item);
+		atomic_load(&sources->owners[unit->item]) ?: choose_owner(sources, unit->item);
 
 	reader->users++;
 

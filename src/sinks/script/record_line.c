@@ -3,6 +3,7 @@
 
 #include "format/trace.h"
 #include "sinks/script/printer.h"
+#include "sinks/tracepoint/kernel_function.h"
 
 #define NAMESPACES_PER_LINE 4
 #define POKED_BYTES_PER_LINE 16
@@ -233,10 +234,12 @@ static struct pm_error *print_text_poke(struct pm_printer *printer)
 {
 	struct pm_text_poke poke = pm_text_poke_decode(printer->record);
 	struct pm_buffer *out = printer->out;
-	struct pm_bytes function;
 	uint64_t offset;
+	struct pm_kernel_function_search search = {.resolver = printer->worker->resolver,
+						   .context = printer->context};
+	struct pm_bytes function = pm_find_kernel_function(&search, poke.address, &offset);
 
-	PM_TRY(pm_find_kernel_function(printer, poke.address, &function, &offset));
+	PM_TRY(search.error);
 	pm_buffer_char(out, ' ');
 	pm_buffer_hex(out, poke.address, 0, ' ');
 	pm_buffer_char(out, ' ');
