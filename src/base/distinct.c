@@ -133,3 +133,8 @@ void pm_distinct_free(struct pm_distinct *distinct)
 	free(distinct->firsts);
 	*distinct = (struct pm_distinct){0};
 }
+
+struct pm_bytes pm_key_in_array(const void *keys, size_t item, PM_UNUSED struct pm_key_room *room)
+{
+	return ((const struct pm_bytes *)keys)[item];
+}

@@ -18,6 +18,9 @@ struct pm_key_room {
 /* Gives an item's key, which it may build in the room. It is called on any thread, and often. */
 typedef struct pm_bytes pm_key_of(const void *context, size_t item, struct pm_key_room *room);
 
+/* For a context that is an array of struct pm_bytes. */
+pm_key_of pm_key_in_array;
+
 /* `distinct` starts as zeros, and needs pm_distinct_free() even after a failure. */
 struct pm_error *pm_distinct_find(struct pm_pool *pool, size_t count, pm_key_of *key_of,
 				  const void *context, struct pm_distinct *distinct);

@@ -60,24 +60,6 @@ struct pm_error *pm_profile_builder_module(struct pm_profile_builder *builder,
 	return NULL;
 }
 
-struct pm_error *pm_profile_builder_thread(struct pm_profile_builder *builder,
-					   const struct pm_atom *tallied, uint32_t *index)
-{
-	const struct pm_atom *atom = pm_intern(&builder->threads, pm_atom_bytes(tallied));
-
-	PM_TRY_ALLOC(atom);
-	*index = atom->index;
-	if (*index < builder->profile.threads.count)
-		return NULL;
-
-	const struct pm_thread_key *key = (const void *)atom->text;
-	struct pm_profile_thread thread = {key->pid, key->tid, key->cpu, key->input, NULL, NULL};
-	PM_TRY(pm_profile_keep_name(&builder->profile, atom->text + sizeof(*key), &thread.comm));
-	PM_TRY(pm_profile_keep_name(&builder->profile, pm_thread_key_label(atom), &thread.label));
-	PM_TRY_ALLOC(pm_vector_push(&builder->profile.threads, thread));
-	return NULL;
-}
-
 struct pm_error *pm_profile_builder_init(struct pm_profile_builder *builder,
 					 const struct pm_profile_options *options)
 {
@@ -100,7 +82,7 @@ struct pm_error *pm_profile_builder_begin_run(struct pm_profile_builder *builder
 	/* The run's own pool ends before the profile is whole. */
 	if (!profile->pool) {
 		PM_TRY(pm_pool_create(run->workers, &profile->pool));
-		PM_TRY(pm_worker_arenas_init(&builder->trunk_arenas, profile->pool));
+		PM_TRY(pm_worker_arenas_init(&builder->arenas, profile->pool));
 	}
 	builder->first_time = UINT64_MAX;
 	builder->last_time = 0;
@@ -181,11 +163,11 @@ void pm_profile_builder_free(struct pm_profile_builder *builder)
 	pm_pool_destroy(profile->pool);
 	pm_interner_free(&profile->names);
 	pm_event_set_free(&builder->events);
-	pm_interner_free(&builder->threads);
+	pm_vector_free(&builder->thread_keys);
 	pm_interner_free(&builder->modules);
 	pm_interner_free(&builder->functions);
 	pm_vector_free(&builder->location_keys);
-	pm_worker_arenas_free(&builder->trunk_arenas);
+	pm_worker_arenas_free(&builder->arenas);
 	pm_vector_free(&builder->stacks);
 	pm_table_free(&builder->module_by_binary);
 	pm_table_free(&builder->names_by_address);

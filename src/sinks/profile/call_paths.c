@@ -187,12 +187,6 @@ static struct pm_error *spell_locations(void *context, struct pm_part part)
 	return NULL;
 }
 
-static struct pm_bytes spelling_key(const void *context, size_t item,
-				    PM_UNUSED struct pm_key_room *room)
-{
-	return ((const struct pm_bytes *)context)[item];
-}
-
 static struct pm_error *spell_stack(const struct labeller *self,
 				    const struct pm_profile_stack *stack, unsigned worker,
 				    struct pm_call_path *path)
@@ -247,7 +241,7 @@ static struct pm_error *find_paths(struct labeller *self)
 
 	PM_TRY_ALLOC(self->of_location = calloc(count + 1, sizeof(*self->of_location)));
 	PM_TRY(pm_parallel_for(pool, count, PM_LIGHT_PART, spell_locations, self));
-	PM_TRY(pm_distinct_find(pool, count, spelling_key, self->of_location, &self->spellings));
+	PM_TRY(pm_distinct_find(pool, count, pm_key_in_array, self->of_location, &self->spellings));
 	PM_TRY(pm_profile_classify_stacks(profile, self->of_thread, self->spellings.classes,
 					  &self->stacks));
 	count = self->stacks.count;

@@ -1,8 +1,8 @@
 /*
  * The first batch with a stack is also the first to show it to its tally. So with what was new laid
  * out batch by batch, behind what the profile has, each item first comes where the recording first
- * has it, whoever tallied it. Sites, trunks and stacks are laid out in turn, and repeats are
- * dropped.
+ * has it, whoever tallied it. Sites, threads, trunks and stacks are laid out in turn, and repeats
+ * are dropped.
  */
 #include "sinks/profile/merge.h"
 
@@ -32,6 +32,7 @@ struct merge {
 	const struct pm_tally_site **sites;
 	struct pm_distinct distinct_sites;
 	uint32_t *locations; /* by the class of a site */
+	struct pm_distinct distinct_threads;
 	struct pm_trunk **trunks;
 	struct pm_distinct distinct_trunks, distinct_stacks;
 };
@@ -42,6 +43,7 @@ static void free_merge(struct merge *merge)
 	free(merge->sites);
 	pm_distinct_free(&merge->distinct_sites);
 	free(merge->locations);
+	pm_distinct_free(&merge->distinct_threads);
 	free(merge->trunks);
 	pm_distinct_free(&merge->distinct_trunks);
 	pm_distinct_free(&merge->distinct_stacks);
@@ -70,13 +72,16 @@ static struct pm_error *list_spans(struct merge *merge, size_t tally_count)
 						    (struct span){*span, .tally = tally}));
 	}
 	pm_vector_sort(&merge->spans, compare_spans);
-	merge->all = merge->old = (struct pm_tally_counts){.trunks = merge->profile->trunks.count,
+	merge->all = merge->old = (struct pm_tally_counts){.threads = builder->thread_keys.count,
+							   .trunks = merge->profile->trunks.count,
 							   .stacks = builder->stacks.count};
 	pm_vector_each(span, &merge->spans) {
 		span->shift.sites = merge->all.sites - span->items.start.sites;
+		span->shift.threads = merge->all.threads - span->items.start.threads;
 		span->shift.trunks = merge->all.trunks - span->items.start.trunks;
 		span->shift.stacks = merge->all.stacks - span->items.start.stacks;
 		merge->all.sites = span->items.end.sites + span->shift.sites;
+		merge->all.threads = span->items.end.threads + span->shift.threads;
 		merge->all.trunks = span->items.end.trunks + span->shift.trunks;
 		merge->all.stacks = span->items.end.stacks + span->shift.stacks;
 	}
@@ -142,21 +147,45 @@ static struct pm_error *merge_sites(struct merge *merge)
 	return for_spans((struct span_loop){merge, note_locations});
 }
 
-/* Each atom's value becomes the profile's index. With labels, threads without one are in no trunk.
- */
-static struct pm_error *merge_threads(struct merge *merge)
+/* Each atom's value becomes its position. With labels, there can be a thread for each sample. */
+static void lay_out_threads(const struct merge *merge, const struct span *span)
 {
-	pm_vector_each(span, &merge->spans) {
-		for (uint32_t i = span->items.start.threads; i < span->items.end.threads; i++) {
-			struct pm_atom *thread = span->tally->threads.atoms.items[i];
-			uint32_t index = 0;
+	for (uint32_t i = span->items.start.threads; i < span->items.end.threads; i++) {
+		struct pm_atom *thread = span->tally->threads.atoms.items[i];
 
-			if (!span->tally->labeler || pm_thread_key_label(thread))
-				PM_TRY(pm_profile_builder_thread(merge->builder, thread, &index));
-			thread->value.number = index;
-		}
+		thread->value.number = (uint32_t)(i + span->shift.threads);
+		merge->builder->thread_keys.items[thread->value.number] = pm_atom_bytes(thread);
+	}
+}
+
+static struct pm_error *keep_threads(void *context, struct pm_part part)
+{
+	const struct merge *merge = context;
+	struct pm_profile_builder *builder = merge->builder;
+
+	for (size_t i = merge->old.threads + part.start; i < merge->old.threads + part.end; i++) {
+		struct pm_bytes *key = &builder->thread_keys.items[i];
+
+		PM_TRY_ALLOC(key->data = (const uint8_t *)pm_arena_copy(
+				     &builder->arenas.items[part.worker].arena, *key));
 	}
 	return NULL;
+}
+
+static struct pm_error *merge_threads(struct merge *merge)
+{
+	struct pm_profile_builder *builder = merge->builder;
+	struct pm_distinct *distinct = &merge->distinct_threads;
+
+	PM_TRY_ALLOC(pm_vector_reserve(&builder->thread_keys, merge->all.threads));
+	PM_TRY(for_spans((struct span_loop){merge, lay_out_threads}));
+	PM_TRY(pm_distinct_find(merge->profile->pool, merge->all.threads, pm_key_in_array,
+				builder->thread_keys.items, distinct));
+	builder->thread_keys.count = distinct->count;
+	for (size_t i = merge->old.threads; i < distinct->count; i++)
+		builder->thread_keys.items[i] = builder->thread_keys.items[distinct->firsts[i]];
+	return pm_parallel_for(merge->profile->pool, distinct->count - merge->old.threads,
+			       PM_LIGHT_PART, keep_threads, merge);
 }
 
 static void settle_event(const struct merge *merge, struct pm_trunk *trunk)
@@ -186,12 +215,13 @@ static void lay_out_trunks(const struct merge *merge, const struct span *span)
 		uint32_t at = i + span->shift.trunks;
 		const struct pm_tally *tally = span->tally;
 		struct pm_trunk *trunk = (void *)tally->trunks.atoms.items[i]->text;
+		const struct pm_atom *thread = tally->threads.atoms.items[trunk->thread];
 
 		tally->trunks.atoms.items[i]->value.number = at;
 		merge->trunks[at] = trunk;
 		trunk->event |= EVENT_OF_RUN;
 		settle_event(merge, trunk);
-		trunk->thread = tally->threads.atoms.items[trunk->thread]->value.number;
+		trunk->thread = merge->distinct_threads.classes[thread->value.number];
 		for (size_t level = 0; level < trunk->caller_count; level++)
 			trunk->callers[level] = tally->locations[trunk->callers[level]];
 	}
@@ -214,8 +244,8 @@ static struct pm_error *keep_trunks(void *context, struct pm_part part)
 		if (first >= merge->old.trunks) {
 			struct pm_bytes bytes = pm_trunk_bytes(trunk);
 
-			PM_TRY_ALLOC(trunk = pm_worker_alloc(&merge->builder->trunk_arenas,
-							     part.worker, bytes.size));
+			PM_TRY_ALLOC(trunk = pm_worker_alloc(&merge->builder->arenas, part.worker,
+							     bytes.size));
 			memcpy(trunk, bytes.data, bytes.size);
 		}
 		merge->profile->trunks.items[i] = trunk;

@@ -175,6 +175,7 @@ static struct pm_error *finish(struct pm_sink *sink)
 {
 	struct profile_sink *self = self_of(sink);
 
+	PM_TRY(pm_profile_builder_list_threads(&self->builder));
 	PM_TRY(pm_profile_builder_list_stacks(&self->builder));
 	PM_TRY(pm_focus_apply(&self->patterns, &self->builder.profile));
 	return pm_profile_builder_list_events(&self->builder);

@@ -65,7 +65,7 @@ struct pm_profile_thread {
 	int32_t cpu;
 	int32_t input;	   /* counts the runs from 0 */
 	const char *comm;  /* not escaped, like every name here */
-	const char *label; /* NULL without a labeler */
+	const char *label; /* or NULL; equal ones are equal pointers, but have no index */
 };
 
 /* A binary, wherever it was mapped. Those with the same build id are one. */

@@ -16,14 +16,6 @@ struct pm_thread_key {
 	int32_t pid, tid, cpu, input;
 };
 
-/* NULL if it has none. */
-static inline const char *pm_thread_key_label(const struct pm_atom *thread)
-{
-	const char *end_of_name = strchr(thread->text + sizeof(struct pm_thread_key), '\0');
-
-	return end_of_name < thread->text + thread->size ? end_of_name + 1 : NULL;
-}
-
 struct pm_tally_stack {
 	uint32_t trunk, leaf;
 	uint64_t samples, period;

@@ -193,7 +193,9 @@ static size_t put_srcline(struct pm_subject subject, struct pm_buffer *out)
 
 static struct pm_cell trace_cell(struct pm_subject subject)
 {
-	return name_cell(subject.thread->label);
+	const char *label = subject.thread->label;
+
+	return (struct pm_cell){.name = label, .identity = {(uintptr_t)label}};
 }
 
 static size_t put_trace(struct pm_subject subject, struct pm_buffer *out)
