@@ -222,6 +222,17 @@ def test_a_cancelled_conversion_leaves_nothing(build, number):
     assert list(Path().iterdir()) == [Path(path.name)]
 
 
+@pytest.mark.parametrize("compress", [0, 1])
+@pytest.mark.parametrize("time", [[], ["time=10%-20%"]])
+def test_progress_ends_at_its_total(build, compress, time):
+    recording = Recording("record finished_init")
+    recording.bulk("sample", 10000)
+    lines = drive("samples", build(recording, compress=compress), f"flags={TIME_ORDER}",
+                  f"cancel_at={2**60}", *time).lines
+    calls = [tuple(map(int, line.split())) for line in lines if re.fullmatch(r"\d+ \d+", line)]
+    assert all(done <= total for done, total in calls) and calls[-1][0] == calls[-1][1]
+
+
 def test_only_a_recording_may_replace_its_input(build):
     path = build(MIXED)
     assert "also the input" in drive.fails("convert", path, path, f"format={JSON}", "flags=1")

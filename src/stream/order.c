@@ -73,7 +73,9 @@ static void advance_safe_time(struct order *order)
 
 static struct pm_error *index_batch(struct order *order)
 {
-	pm_reader_expect_second_pass(order->options.reader);
+	/* Only the first few records of a compressed file are plain, and so are read again. */
+	if (!pm_reader_header(order->options.reader)->features.present[PM_FEATURE_COMPRESSED])
+		pm_reader_expect_second_pass(order->options.reader);
 	order->input_pieces.count = 0;
 	PM_TRY(pm_pieces_add_batch(&order->input_pieces, &order->input));
 	PM_TRY(pm_index_add(&order->index, &order->input_pieces));

@@ -41,8 +41,10 @@ void pm_scanner_skip_to(struct pm_scanner *scanner, uint64_t position)
 
 struct pm_error *pm_scanner_report(const struct pm_scanner *scanner)
 {
-	return pm_progress(scanner->source->monitor, scanner->facts->bytes_read,
-			   scanner->facts->bytes_to_read);
+	uint64_t done = scanner->facts->bytes_read, total = scanner->facts->bytes_to_read;
+
+	/* Some bytes are read more often than was foreseen. */
+	return pm_progress(scanner->source->monitor, total ? PM_MIN(done, total) : done, total);
 }
 
 /* Drops what is used and reads on. No record of the batch may point into the window. */
