@@ -12,7 +12,8 @@ pkg_config = find_program('pkg-config', 'pkgconf')
 foreach library : library_dependencies
   if library.type_name() != 'pkgconfig'
     shared_dependencies += library
-    static_link_needs += library
+    # For the one archive, Meson would write a path with the version of this machine's compiler.
+    static_link_needs += library.type_name() == 'library' ? '-liberty' : library
   elif library.name() not in loaded_on_demand
     shared_dependencies += dependency(library.name(), static: false)
     static_link_needs += run_command(pkg_config, '--static', '--libs', library.name(), check: true).stdout().split()

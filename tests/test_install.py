@@ -90,6 +90,7 @@ def check_examples(tool, prefix, compiler, link_options=(), root=""):
         "--cflags", "--libs", *link_options, "perfmill",
         env={"PKG_CONFIG_PATH": settings.parent, "PKG_CONFIG_SYSROOT_DIR": root}).stdout)
     if link_options:
+        assert all(flag.startswith("-") for flag in flags), "a path of the building machine"
         flags[flags.index("-lperfmill")] = "-l:libperfmill.a"
     for name in EXAMPLES:
         source = prefix / f"share/doc/perfmill/examples/{name}.c"
