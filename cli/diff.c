@@ -65,9 +65,8 @@ static const struct argp argp = {
 	.options = option_list,
 	.parser = parse_option,
 	.args_doc = "[BEFORE AFTER]",
-	.doc = "Shows what each function cost in two recordings, the largest change first. They "
-	       "are "
-	       "perf.data.old and perf.data unless they are named.\v"
+	.doc = "Shows what each function cost in two recordings, the largest change first. "
+	       "They are perf.data.old and perf.data unless they are named.\v"
 	       "Examples:\n"
 	       "  perfmill diff before.data after.data\n"
 	       "  perfmill diff before.data after.data --to-flamegraph change.html",

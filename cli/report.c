@@ -200,6 +200,8 @@ struct pm_error *cli_report(struct cli_session *session, int argc, char **argv)
 	struct pm_error *bad_setting =
 		cli_report_tables_configure(&options.tables, session->config);
 	cli_parse(session, &argp, &options, groups, ARGP_IN_ORDER, argc, argv);
+	if (!bad_setting)
+		bad_setting = cli_report_tables_configure_sort(&options.tables, session->config);
 
 	bool is_tables = shows_tables(options.flags);
 	struct pm_error *misuse =

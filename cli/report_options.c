@@ -141,7 +141,7 @@ static const struct setting {
 	{"call-graph.sort-key", .key = 'g'},
 	{"call-graph.threshold", .key = 'g'},
 	{"call-graph.print-type", .key = 'g'}, /* after those, each of which would undo "none" */
-	{"report.sort_order", .key = 's'},
+	{"hist.percentage", .key = OPTION_PERCENTAGE},
 	{"report.percent-limit", .key = OPTION_PERCENT_LIMIT},
 	{"report.children", OPTION_CHILDREN, OPTION_NO_CHILDREN},
 	{"report.group", OPTION_AS_RECORDED, OPTION_NO_GROUP},
@@ -163,4 +163,15 @@ struct pm_error *cli_report_tables_configure(struct cli_report_tables *tables,
 					apply_option(&tables->options, key, value)));
 	}
 	return NULL;
+}
+
+struct pm_error *cli_report_tables_configure_sort(struct cli_report_tables *tables,
+						  const struct cli_config *config)
+{
+	static const char key[] = "report.sort_order";
+	const char *value = cli_config_text(config, key);
+
+	if (!value || tables->has_sort)
+		return NULL;
+	return cli_config_blame(config, key, apply_option(&tables->options, 's', value));
 }

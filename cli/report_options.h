@@ -16,3 +16,7 @@ extern const struct argp cli_report_tables_argp;
 /* Before parsing: applies perf's settings for its report, up to the first that cannot be used. */
 struct pm_error *cli_report_tables_configure(struct cli_report_tables *tables,
 					     const struct cli_config *config);
+
+/* After parsing, so that --sort also wins over a setting with keys that only perf has. */
+struct pm_error *cli_report_tables_configure_sort(struct cli_report_tables *tables,
+						  const struct cli_config *config);

@@ -63,8 +63,21 @@ def test_a_setting_is_the_default_of_its_option(run, home, setting, option):
     assert run("report", *defaults) == usual
 
 
+def test_the_setting_for_percentages(run, home):
+    usual, expected = run("report", "-Slex"), run("report", "-Slex", "--percentage=relative")
+    (home / ".perfconfig").write_text("[hist]\npercentage = relative")
+    assert run("report", "-Slex") == expected != usual
+
+
 def test_names_a_setting_that_cannot_be_used(run, perfmill, home):
     (home / ".perfconfig").write_text("[call-graph]\nsort-key = address\n[record]\nbuild-id = no")
     assert ".perfconfig: line 2: call-graph.sort-key: " in perfmill.fails("report")
     assert ".perfconfig: line 4: record.build-id: " in perfmill.fails("record", "true")
     assert b"SAMPLE events" in run("report", "--stats")
+
+
+def test_sort_wins_over_a_setting_that_only_perf_can_use(run, perfmill, home):
+    expected = run("report", "--sort=sym")
+    (home / ".perfconfig").write_text("[report]\nsort_order = sym,local_weight")
+    assert "line 2: report.sort_order: " in perfmill.fails("report")
+    assert run("report", "--sort=sym") == expected
