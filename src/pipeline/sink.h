@@ -50,7 +50,11 @@ struct pm_run {
 	struct pm_time_span span;
 };
 
-/* Where a stage goes. Stages with the same place keep the order of the list. */
+/*
+ * Where a stage goes. Stages with the same place keep the order of the list. Only one that is
+ * AFTER_ORDER may add events or wait for jobs while batches flow: a later one can run on a thread
+ * that an earlier batch is waiting for.
+ */
 enum pm_place {
 	PM_PLACE_BEFORE_ORDER,
 	PM_PLACE_AFTER_ORDER,  /* before counter deltas and deferred chains */
