@@ -222,6 +222,16 @@ def test_a_cancelled_conversion_leaves_nothing(build, number):
     assert list(Path().iterdir()) == [Path(path.name)]
 
 
+def test_a_filter_that_keeps_nothing_can_be_cancelled_in_the_second_pass(build):
+    recording = Recording()
+    recording.bulk("sample", 40000)
+    path = build(recording)
+    result = drive("convert", path, "out", f"format={SCRIPT}", "pid=5",
+                   f"cancel_at={path.stat().st_size * 3 // 2}", check=False)
+    done, total = map(int, result.lines[-1].split())
+    assert result.stderr.startswith("kind=6 ") and done < total
+
+
 @pytest.mark.parametrize("compress", [0, 1])
 @pytest.mark.parametrize("time", [[], ["time=10%-20%"]])
 def test_progress_ends_at_its_total(build, compress, time):

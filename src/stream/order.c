@@ -173,6 +173,8 @@ static struct pm_error *next_batch(struct pm_stage *stage, struct pm_batch *batc
 {
 	struct order *order = PM_CONTAINER_OF(stage, struct order, stage);
 
+	/* A filter can pull all that is left in one call, long after the reader has ended. */
+	PM_TRY(pm_reader_report(order->options.reader));
 	for (;;) {
 		if (order->safe)
 			PM_TRY(take_safe_records(order, batch));
