@@ -153,9 +153,9 @@ class Machine:
     def __init__(self, tool, name, more_in_middle=""):
         link, self.word, *self.bits = MACHINES[name]
         tool("ld.lld")
+        source = ASSEMBLY.format(link=link, word=self.word, more=more_in_middle)
         tool("clang")(f"--target={name}-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld",
-                      "-Wl,--build-id", "-xassembler", "-", "-o", name,
-                      input=ASSEMBLY.format(link=link, word=self.word, more=more_in_middle).encode())
+                      "-Wl,--build-id", "-xassembler", "-", "-o", name, input=source.encode())
         self.binary = Binary(name)
         self.order = ">" if name.endswith("_be") else "<"
         self.recording = Recording(big_endian=self.order == ">")
