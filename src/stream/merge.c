@@ -157,7 +157,8 @@ static struct pm_error *write_spill(struct pm_merge *merge, struct pm_merge_heap
 /* Merges all runs of one level into one run of the next. */
 static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 {
-	struct run merged = {.spilled = {merge->spill.size}, .level = level + 1, .age = UINT64_MAX};
+	struct run merged = {
+		.spilled = {.start = merge->spill.size}, .level = level + 1, .age = UINT64_MAX};
 	struct pm_merge_heap leaving = {0};
 	size_t count = merge->heap.heads.count;
 

@@ -224,7 +224,10 @@ struct pm_error *pm_order_create(const struct pm_order_options *options, struct 
 			  .budget = options->memory_budget,
 			  .spill = {.fd = -1}},
 		.index = {.spill_fd = -1},
-		.survey = {options->reader, options->pool, &order->index, options->span},
+		.survey = {.reader = options->reader,
+			   .pool = options->pool,
+			   .index = &order->index,
+			   .span = options->span},
 	};
 	*ret = &order->stage;
 	return NULL;
