@@ -160,7 +160,7 @@ static struct pm_error *append(struct pm_ctf_streams *streams, struct pm_ctf_str
 
 		end_packet(streams, stream, events.size);
 		PM_TRY(place_write(streams, stream, (struct pm_bytes){events.data, now}, writes));
-		if (now)
+		if (events.size)
 			events = (struct pm_bytes){events.data + now, events.size - now};
 	}
 	return hold(streams, stream, events);
