@@ -3,6 +3,7 @@
 import random
 import struct
 from array import array
+from subprocess import PIPE
 
 import pytest
 
@@ -120,3 +121,19 @@ def test_an_index_too_large_for_memory(peak_mib, perfmill, build, overlap):
     assert peak_mib("report", "-i", path) <= 64
     printed = perfmill("script", "--ns", "-F", "time", "-i", path).stdout.split()
     assert printed == [f"0.{time:09}:" for time in sorted(times)]
+
+
+@pytest.mark.parametrize("word", ["shrank", "changed"])
+def test_a_file_that_changes_between_the_passes_is_an_error(perfmill, build, word):
+    dumps = Dumps()
+    dumps.add(list(range(1, 400000)))
+    path = build(dumps.recording)
+    process = perfmill.start(*SCRIPT, "-j", 3, "-i", path, stdout=PIPE, stderr=PIPE)
+    with process, open(path, "r+b") as file:
+        # The index is whole now, and the full pipe holds the second pass back.
+        assert process.stdout.read(1)
+        size = path.stat().st_size
+        file.truncate(size - 10**6)
+        file.truncate(size if word == "changed" else size - 10**6)
+        _, message = process.communicate(timeout=60)
+    assert process.returncode == 1 and f"the file {word} while it was read" in message.decode()
