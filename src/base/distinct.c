@@ -1,5 +1,4 @@
-/* The threads fill one table without a lock. Each of its entries ends as the first item of a key.
- */
+/* The threads fill one table without a lock. Each entry ends as the first item of a key. */
 #include "base/distinct.h"
 
 #include <stdatomic.h>
@@ -15,8 +14,7 @@ struct search {
 	const void *context;
 	_Atomic uint64_t *entries; /* a hash above an item */
 	size_t capacity;
-	uint32_t *
-		by_item; /* its hash, then its entry, then the first with its key, then its class */
+	uint32_t *by_item; /* in turn: its hash, its entry, its key's first item, its class */
 };
 
 static struct pm_error *clear_entries(void *context, struct pm_part part)

@@ -1,5 +1,4 @@
-/* Text that a pool's threads make in parts, written in order. A thread holds only a little of it.
- */
+/* Text that a pool's threads make in parts, written in order. Each holds only a little of it. */
 #pragma once
 
 #include "base/buffer.h"

@@ -21,8 +21,7 @@ struct pm_binary_cache {
 	const struct pm_binary *binary; /* NULL until it is met */
 	struct pm_table rules;
 	struct pm_table locations[PM_SITE_KINDS];
-	/* Whether a site has a symbol is found out late, since the caller may never want symbols.
-	 */
+	/* Whether a site has a symbol is found out late: the caller may never want symbols. */
 	struct pm_table sample_counts;
 };
 

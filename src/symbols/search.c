@@ -430,8 +430,7 @@ static struct pm_build_id id_of_kernel(const struct pm_search *search)
 
 	if (object->guest && !is_kernel)
 		return (struct pm_build_id){0};
-	/* Pipes and compressed files lack ids. A copy from another boot must have an anchor to fit.
-	 */
+	/* Pipes and compressed files lack ids. Only an anchor makes another boot's copy fit. */
 	if (!id.size && is_from_this_kernel(search) && (!is_kernel || object->anchor_address))
 		pm_build_id_of_running_kernel(&id);
 	return id;

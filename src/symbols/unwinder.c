@@ -71,8 +71,7 @@ bool pm_unwinder_follow_rule(struct pm_unwinder *unwinder, const struct pm_unwin
 	uint32_t known = unwinder->known;
 	uint64_t cfa, pc;
 
-	/* A function that has made a call cannot still have its own return address in a register.
-	 */
+	/* A function that has made a call cannot have its own return address in a register. */
 	if (rule->is_outermost || (unwinder->is_return && !rule->saves_return_address) ||
 	    !compute(unwinder, &rule->cfa, 0, &cfa))
 		return false;

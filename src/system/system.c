@@ -1,21 +1,13 @@
+/* The system's life, and the contexts that it gives to records. */
 #include "system/system.h"
 
-#include <sys/mman.h>
-
 #include "base/number.h"
-#include "format/machine_records.h"
-#include "system/objects.h"
-#include "system/tasks.h"
+#include "system/private.h"
 
 /* The guest that stands for those that have no maps of their own. */
 #define DEFAULT_GUEST_PID 0
 
 #define KNOWN_SAMPLERS 256
-
-struct kernel {
-	struct pm_address_space *maps;
-	uint64_t serial; /* changes with the maps */
-};
 
 /* A batch's contexts, and the versions of address spaces that they point to. */
 struct pm_batch_pins {
@@ -26,19 +18,6 @@ struct pm_batch_pins {
 	/* What the batch held before, perhaps for another system; or the next of the spare ones. */
 	struct pm_batch_pins *earlier;
 	void (*release_earlier)(struct pm_batch_pins *pins);
-};
-
-struct pm_system {
-	struct pm_system_options options;
-	struct pm_tasks tasks;
-	struct pm_objects objects;
-	struct pm_map_pool map_pool;
-	struct kernel host;
-	struct pm_table guests; /* from a pid to its struct kernel */
-	struct pm_arena arena;
-	uint64_t last_serial;
-	uint64_t batch_number;
-	struct pm_batch_pins *spare_pins;
 };
 
 struct pm_error *pm_system_create(const struct pm_header *header,
@@ -112,14 +91,16 @@ static struct pm_error *attach_pins(struct pm_system *system, struct pm_batch *b
 	return NULL;
 }
 
-static const struct kernel *kernel_of(const struct pm_system *system, const struct pm_task *task)
+static const struct pm_kernel_maps *kernel_of(const struct pm_system *system,
+					      const struct pm_task *task)
 {
-	static const struct kernel unknown = {.serial = UINT64_MAX};
+	static const struct pm_kernel_maps unknown = {.serial = UINT64_MAX};
 
 	if (PM_LIKELY(!task->guest))
 		return &system->host;
 
-	const struct kernel *kernel = pm_table_pointer(&system->guests, (uint32_t)task->pid);
+	const struct pm_kernel_maps *kernel =
+		pm_table_pointer(&system->guests, (uint32_t)task->pid);
 
 	if (!kernel)
 		kernel = pm_table_pointer(&system->guests, DEFAULT_GUEST_PID);
@@ -138,9 +119,9 @@ struct pm_bytes pm_task_default_name(int32_t tid, uint8_t room[PM_TASK_DEFAULT_N
 }
 
 /* Gives the process a new serial if the kernel's maps have changed, and gives that kernel. */
-PM_INLINE const struct kernel *follow_kernel(struct pm_system *system, struct pm_task *task)
+PM_INLINE const struct pm_kernel_maps *follow_kernel(struct pm_system *system, struct pm_task *task)
 {
-	const struct kernel *kernel = kernel_of(system, task);
+	const struct pm_kernel_maps *kernel = kernel_of(system, task);
 
 	if (PM_UNLIKELY(task->process->kernel_serial != kernel->serial)) {
 		task->process->kernel_serial = kernel->serial;
@@ -162,7 +143,7 @@ static size_t context_size(const struct pm_task *task)
 
 /* The name follows the context, in context_size() bytes. */
 static void fill_context(struct pm_system *system, struct pm_task *task,
-			 const struct kernel *kernel, struct pm_context *context)
+			 const struct pm_kernel_maps *kernel, struct pm_context *context)
 {
 	const struct pm_process *process = task->process;
 	uint8_t *name = (uint8_t *)(context + 1);
@@ -193,7 +174,7 @@ static void fill_context(struct pm_system *system, struct pm_task *task,
 }
 
 static struct pm_error *pin_context(struct pm_system *system, struct pm_batch_pins *pins,
-				    struct pm_task *task, const struct kernel *kernel)
+				    struct pm_task *task, const struct pm_kernel_maps *kernel)
 {
 	struct pm_context *context = pm_arena_alloc(&pins->arena, context_size(task));
 
@@ -209,7 +190,7 @@ static struct pm_error *pin_context(struct pm_system *system, struct pm_batch_pi
 PM_INLINE struct pm_error *refresh_context(struct pm_system *system, struct pm_batch_pins *pins,
 					   struct pm_task *task)
 {
-	const struct kernel *kernel = follow_kernel(system, task);
+	const struct pm_kernel_maps *kernel = follow_kernel(system, task);
 
 	if (PM_LIKELY(task->context_batch == system->batch_number && is_unchanged(task)))
 		return NULL;
@@ -223,7 +204,7 @@ struct pm_error *pm_system_hold(struct pm_system *system, int32_t pid, int32_t t
 
 	PM_TRY(pm_tasks_get(&system->tasks, pid, tid, false, &task));
 
-	const struct kernel *kernel = follow_kernel(system, task);
+	const struct pm_kernel_maps *kernel = follow_kernel(system, task);
 	struct pm_context *context = malloc(context_size(task));
 
 	PM_TRY_ALLOC(context);
@@ -243,174 +224,6 @@ void pm_system_release(struct pm_system *system, const struct pm_context *contex
 	free((void *)context);
 }
 
-static struct pm_error *guest_kernel(struct pm_system *system, int32_t pid, struct kernel **ret)
-{
-	union pm_table_value *slot = pm_table_add(&system->guests, (uint32_t)pid);
-
-	PM_TRY_ALLOC(slot);
-	if (!slot->pointer) {
-		PM_TRY_ALLOC(slot->pointer = pm_arena_alloc(&system->arena, sizeof(**ret)));
-		memset(slot->pointer, 0, sizeof(**ret));
-	}
-	*ret = slot->pointer;
-	return NULL;
-}
-
-static struct pm_error *map_in_kernel(struct pm_system *system, const struct pm_mmap *record,
-				      bool guest)
-{
-	struct kernel *kernel = &system->host;
-	struct pm_map map;
-
-	PM_TRY(pm_objects_kernel_map(&system->objects, record, guest, &map));
-	if (!map.object)
-		return NULL;
-	if (guest)
-		PM_TRY(guest_kernel(system, record->pid, &kernel));
-	kernel->serial = ++system->last_serial;
-	return pm_address_space_map(&system->map_pool, &kernel->maps, &map);
-}
-
-static struct pm_error *map_in_process(struct pm_system *system, const struct pm_mmap *record,
-				       struct pm_task *task)
-{
-	struct pm_process *process = task->process;
-	bool may_be_program = !process->executable && record->prot & PROT_EXEC;
-	struct pm_map map = {
-		.start = record->start,
-		.end = pm_map_end(record->start, record->length),
-		.pgoff = record->pgoff,
-		.prot = record->prot,
-		.flags = record->flags,
-	};
-
-	if (!system->options.maps && !may_be_program)
-		return NULL;
-	PM_TRY(pm_objects_for_user_map(&system->objects, record, task->guest, &map.object));
-	process->maps_serial = ++system->last_serial;
-	if (may_be_program && map.object->kind == PM_OBJECT_FILE)
-		process->executable = map.object;
-	if (!system->options.maps)
-		return NULL;
-	if (map.object->kind == PM_OBJECT_VDSO)
-		map.pgoff = 0;
-	if (pm_object_is_jit_dump(map.object))
-		process->jit_dump = map.object;
-	pm_tasks_announce(&system->tasks, task);
-	return pm_address_space_map(&system->map_pool, &process->maps, &map);
-}
-
-static struct pm_error *apply_mmap(struct pm_system *system, const struct pm_record *record,
-				   struct pm_task **task)
-{
-	struct pm_mmap map = pm_mmap_decode(record);
-	enum pm_cpumode mode = pm_record_cpumode(record);
-
-	/* The old record says only whether a map is executable. */
-	if (record->type == PM_RECORD_MMAP)
-		map.prot &= PROT_EXEC;
-	if (mode == PM_CPUMODE_KERNEL || mode == PM_CPUMODE_GUEST_KERNEL) {
-		if (system->options.maps)
-			PM_TRY(map_in_kernel(system, &map, mode == PM_CPUMODE_GUEST_KERNEL));
-		return pm_tasks_get(&system->tasks, map.pid, map.tid, false, task);
-	}
-
-	/* `perf inject -B` labels some of the host's maps as a guest's. */
-	bool guest = mode == PM_CPUMODE_GUEST_USER &&
-		     pm_id_map_get(&system->tasks.by_tid, pm_task_key(map.pid, map.tid, true));
-
-	PM_TRY(pm_tasks_get(&system->tasks, map.pid, map.tid, guest, task));
-	return map_in_process(system, &map, *task);
-}
-
-static struct pm_error *apply_ksymbol(struct pm_system *system, const struct pm_record *record)
-{
-	struct pm_ksymbol symbol = pm_ksymbol_decode(record);
-	struct kernel *kernel = &system->host;
-	struct pm_map map = {
-		.start = symbol.address,
-		.end = pm_map_end(symbol.address, symbol.length),
-		.prot = PROT_READ | PROT_EXEC,
-	};
-
-	kernel->serial = ++system->last_serial;
-	if (symbol.flags & PM_KSYMBOL_UNREGISTER) {
-		const struct pm_map *old = pm_address_space_find(kernel->maps, symbol.address);
-
-		if (!old || old->object->kind != PM_OBJECT_KSYMBOL)
-			return NULL;
-		return pm_address_space_unmap(&system->map_pool, &kernel->maps, old->start,
-					      old->end);
-	}
-	PM_TRY(pm_objects_for_ksymbol(&system->objects, symbol.name, &map.object));
-	return pm_address_space_map(&system->map_pool, &kernel->maps, &map);
-}
-
-static struct pm_error *apply_comm(struct pm_system *system, const struct pm_record *record,
-				   bool guest, struct pm_task **task)
-{
-	struct pm_comm comm = pm_comm_decode(record);
-
-	/* Before Linux 3.16 nothing tells an exec from a new name, which is much the rarer. */
-	if (!(record->event->attr.flags & PM_ATTR_COMM_EXEC) && comm.pid == comm.tid)
-		comm.exec = true;
-	PM_TRY(pm_tasks_rename(&system->tasks, &comm, guest, task));
-	if (comm.exec)
-		(*task)->process->maps_serial = ++system->last_serial;
-	return NULL;
-}
-
-PM_INLINE bool is_from_guest(const struct pm_record *record)
-{
-	enum pm_cpumode mode = pm_record_cpumode(record);
-
-	return mode == PM_CPUMODE_GUEST_KERNEL || mode == PM_CPUMODE_GUEST_USER;
-}
-
-PM_INLINE struct pm_error *get_origin(struct pm_system *system, const struct pm_record *record,
-				      struct pm_task **task)
-{
-	struct pm_origin origin = pm_record_origin(record);
-
-	return pm_tasks_get(&system->tasks, origin.pid, origin.tid, is_from_guest(record), task);
-}
-
-/* Applies a kernel record, and gives the task that it belongs to. */
-static struct pm_error *apply_record(struct pm_system *system, const struct pm_record *record,
-				     struct pm_task **task)
-{
-	switch (record->type) {
-	case PM_RECORD_MMAP:
-	case PM_RECORD_MMAP2:
-		return apply_mmap(system, record, task);
-	case PM_RECORD_COMM:
-		return apply_comm(system, record, is_from_guest(record), task);
-	case PM_RECORD_FORK:
-		return pm_tasks_fork(&system->tasks, record, is_from_guest(record), task);
-	case PM_RECORD_EXIT:
-		return pm_tasks_exit(&system->tasks, record, is_from_guest(record), task);
-	case PM_RECORD_NAMESPACES: {
-		struct pm_namespaces namespaces = pm_namespaces_decode(record);
-
-		return pm_tasks_get(&system->tasks, namespaces.pid, namespaces.tid,
-				    is_from_guest(record), task);
-	}
-	case PM_RECORD_KSYMBOL:
-		if (system->options.maps && !is_from_guest(record))
-			PM_TRY(apply_ksymbol(system, record));
-		return get_origin(system, record, task);
-	default:
-		return get_origin(system, record, task);
-	}
-}
-
-struct pm_error *pm_system_apply(struct pm_system *system, const struct pm_record *record)
-{
-	struct pm_task *task;
-
-	return record->event ? apply_record(system, record, &task) : NULL;
-}
-
 /* The samples of one task in one stretch without other records have one context. */
 struct known_sampler {
 	uint64_t ids; /* the pid and the tid, as stored */
@@ -423,7 +236,7 @@ static struct pm_error *find_context(struct pm_system *system, struct pm_batch_p
 {
 	struct pm_task *task;
 
-	PM_TRY(apply_record(system, record, &task));
+	PM_TRY(pm_system_apply_to_task(system, record, &task));
 	PM_TRY(refresh_context(system, pins, task));
 	*ret = task->context;
 	return NULL;
@@ -443,7 +256,7 @@ struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *b
 	     record < end; record++, context++) {
 		size_t at = record->type == PM_RECORD_SAMPLE ? record->event->layout.sample.tid : 0;
 
-		if (PM_UNLIKELY(!at || is_from_guest(record))) {
+		if (PM_UNLIKELY(!at || pm_is_from_guest(record))) {
 			stretch++;
 			*context = NULL;
 			if (record->event)

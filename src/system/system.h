@@ -19,8 +19,7 @@ struct pm_context {
 	uint64_t maps_serial;
 	struct pm_object *executable; /* or NULL */
 	struct pm_object *jit_dump;   /* the jit-PID.dump that the process mapped, or NULL */
-	/* The record came from inside a virtual machine, and both address spaces are that guest's.
-	 */
+	/* The record came from a virtual machine, and both address spaces are that guest's. */
 	bool guest;
 };
 

@@ -175,8 +175,7 @@ static struct pm_error *get_parent(struct pm_tasks *tasks, const struct pm_fork 
 	return NULL;
 }
 
-/* Whether a FORK record is about a task that is known already, rather than a new life of its tid.
- */
+/* Whether a FORK record is about a task that is known, rather than a new life of its tid. */
 static bool describes_known_task(const struct pm_task *task, const struct pm_fork *fork,
 				 bool made_up)
 {

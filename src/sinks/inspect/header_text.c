@@ -10,8 +10,7 @@ struct printer {
 	struct pm_event_catalog catalog;
 };
 
-/* `place` is a member's name, or nothing for the value itself, and then perhaps ":x" or ":WIDTH".
- */
+/* `place` is a member's name, or nothing for the value itself, and perhaps ":x" or ":WIDTH". */
 static void put_place(struct pm_buffer *out, const struct pm_value *value, const char *place)
 {
 	struct pm_bytes name = {(const uint8_t *)place, strcspn(place, ":}")};

@@ -36,8 +36,7 @@ static size_t stable_length(const char *name)
 
 		if (!found || found == name)
 			continue;
-		/* Go and Java put dots between names: "pkg.part.Run" and "pkg.coldStart" are whole.
-		 */
+		/* Go and Java names have dots: "pkg.part.Run" and "pkg.coldStart" are whole. */
 		char next = found[strlen(suffixes[i])];
 		if (!next || next == '.' || (next >= '0' && next <= '9') || *found == ' ')
 			length = PM_MIN(length, (size_t)(found - name));
@@ -112,8 +111,7 @@ static struct pm_error *label_function(struct labeller *self,
 		pm_buffer_escaped(&self->key, pm_bytes_of(module->short_name));
 		pm_buffer_text(&self->key, bare ? "]" : "");
 	}
-	/* A rebuilt binary may have another name, but the kernel's read() is never the C library's.
-	 */
+	/* A rebuilt binary may have another name, but the kernel's read() is never libc's. */
 	return add_label(self, label,
 			 1 + (comparable ? kind_of(module) == PM_LABEL_KERNEL
 					 : pm_profile_name_index(module->short_name)));

@@ -7,9 +7,8 @@
 
 struct symbol {
 	struct pm_profile_function function;
-	uint64_t start; /* tells apart two functions of one name, such as overloads */
-	struct pm_atom
-		*identity; /* its value is the function's index plus one, once it is listed */
+	uint64_t start;		  /* tells apart two functions of one name, such as overloads */
+	struct pm_atom *identity; /* its value is the function's index plus one, or 0 */
 };
 
 struct namer {

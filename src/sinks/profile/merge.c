@@ -10,15 +10,13 @@
 #define SPANS_IN_PART 8
 #define TRUNKS_IN_PART 512
 
-/* A stream can name its events late, so until a run ends its trunks have this and their own index.
- */
+/* A stream can name events late, so until a run ends its trunks have this and the run's index. */
 #define EVENT_OF_RUN (UINT32_C(1) << 31)
 
 struct span {
 	struct pm_tally_span items;
 	struct pm_tally *tally;
-	struct pm_tally_counts
-		shift; /* from an index in the tally to one in the merge, modulo 2^32 */
+	struct pm_tally_counts shift; /* from the tally's indexes to the merge's, modulo 2^32 */
 };
 
 struct merge {

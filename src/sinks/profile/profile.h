@@ -81,8 +81,7 @@ struct pm_profile_module {
 
 struct pm_profile_function {
 	const char *name; /* NULL if unknown; one such function stands for the rest of a module */
-	const char
-		*linkage_name; /* as in the binary; it is the symbols layer's, and has no index */
+	const char *linkage_name; /* as in the binary; not among the profile's names */
 	uint32_t module;
 	bool is_inlined;
 };

@@ -63,8 +63,7 @@ struct pm_report_options {
 	bool quiet;	     /* no comment lines */
 	bool follows_header; /* so it needs no word of --header */
 	double least_percent;
-	/* These pick samples by their task and their ip. Unless `relative`, the rest still count.
-	 */
+	/* These pick samples by task and ip. Unless `relative`, the rest still count. */
 	struct pm_selection tasks;
 	struct pm_interner modules, symbols;
 	bool relative;

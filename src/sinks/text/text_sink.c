@@ -62,8 +62,7 @@ struct pm_error *pm_text_sink_end(struct pm_sink *sink)
 	struct pm_text_sink *text = PM_CONTAINER_OF(sink, struct pm_text_sink, sink);
 	size_t used = text->run->workers;
 
-	/* A resolver ends by looking up each sampled site. Threads that never ran need not start.
-	 */
+	/* A resolver ends by looking up each sampled site. Unused threads need not start. */
 	while (used && !text->workers[used - 1].cache.is_in_use)
 		used--;
 	PM_TRY(pm_parallel_for(text->run->pool, used, 1, release_in_job, text->workers));

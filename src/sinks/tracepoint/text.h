@@ -23,8 +23,7 @@ struct pm_trace_output {
 	void *context;
 };
 
-/* A format that is not understood is no error: its plan lists the fields. No plan may be running.
- */
+/* A format that is not understood gets a plan that lists the fields. No plan may be running. */
 struct pm_error *pm_trace_compile(struct pm_trace_compiler *compiler,
 				  const struct pm_tracepoint *tracepoint,
 				  const struct pm_trace_plan **ret);
