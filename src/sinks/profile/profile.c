@@ -11,6 +11,8 @@
 #include "sinks/profile/merge.h"
 #include "transform/off_cpu.h"
 
+#define WORKER_SIZE (512 * PM_KIB) /* about what the caches of its tallies and its resolver take \
+				    */
 #define COPIES_BUDGET (12 * PM_MIB)
 #define MERGE_COST_OF_STACK 64 /* as if it were so many bytes of a tally */
 
@@ -150,6 +152,12 @@ static struct pm_error *commit(struct pm_sink *sink, PM_UNUSED const struct pm_b
 	return NULL;
 }
 
+/* Each batch in flight keeps a worker busy. */
+static size_t slot_size(PM_UNUSED const struct pm_sink *sink, PM_UNUSED unsigned slot)
+{
+	return WORKER_SIZE;
+}
+
 /* That takes a look-up for each sampled site. */
 static struct pm_error *destroy_resolver(void *resolvers, struct pm_part part)
 {
@@ -196,6 +204,7 @@ static const struct pm_sink_ops ops = {
 	.observe = observe,
 	.process = process,
 	.commit = commit,
+	.slot_size = slot_size,
 	.end = end,
 	.finish = finish,
 	.destroy = destroy,
