@@ -5,6 +5,8 @@
 /* A piece of a queue's samples is a batch of its own, if it has this much and nothing cuts in. */
 #define WHOLE_PIECE_SIZE (16 * PM_KIB)
 #define DRAFT_LIMIT 6
+/* So few do not wait for the serial stage, and gain more if a batch stays in one core's cache. */
+#define FEW_WORKERS 3
 
 struct pm_queue_head {
 	struct pm_sample_span samples;
@@ -179,6 +181,7 @@ static struct pm_error *merge(struct pm_interleaver *self, struct pm_batch_draft
 	struct pm_batch *batch = &draft->batch;
 	bool full = false;
 
+	draft->trace = self->trace;
 	pm_batch_clear(batch);
 	batch->is_decoded = true;
 	/* The last record that starts in the batch can bring an error record with it. */
@@ -216,7 +219,6 @@ static void start_draft(struct pm_interleaver *self)
 {
 	struct pm_batch_draft *draft = &self->drafts[self->started++ % self->draft_count];
 
-	draft->trace = self->trace;
 	draft->job.run = fill_gaps;
 	draft->error = merge(self, draft);
 	self->has_ended = draft->error || !draft->batch.records.count;
@@ -232,7 +234,14 @@ static void finish_draft(struct pm_interleaver *self, struct pm_batch_draft *dra
 	draft->placements.count = 0;
 }
 
-struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batch *batch)
+static void swap_contents(struct pm_batch *a, struct pm_batch *b)
+{
+	pm_vector_swap(&a->records, &b->records);
+	PM_SWAP(a->data, b->data);
+	PM_SWAP(a->is_decoded, b->is_decoded);
+}
+
+static struct pm_error *take_draft(struct pm_interleaver *self, struct pm_batch *batch)
 {
 	while (!self->has_ended && self->started < self->finished + self->draft_count)
 		start_draft(self);
@@ -242,9 +251,29 @@ struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batc
 
 	finish_draft(self, draft);
 	PM_TRY(PM_TAKE(draft->error));
-	pm_vector_swap(&batch->records, &draft->batch.records);
-	PM_SWAP(batch->data, draft->batch.data);
-	batch->is_decoded = draft->batch.is_decoded;
+	swap_contents(batch, &draft->batch);
+	return NULL;
+}
+
+/* Does it all at once, in the batch's own buffers. */
+static struct pm_error *make_in_place(struct pm_interleaver *self, struct pm_batch *batch)
+{
+	struct pm_batch_draft *draft = self->drafts;
+
+	swap_contents(batch, &draft->batch);
+	PM_TRY(merge(self, draft));
+	fill_gaps(&draft->job, 0);
+	finish_draft(self, draft);
+	swap_contents(batch, &draft->batch);
+	return NULL;
+}
+
+struct pm_error *pm_interleaver_next(struct pm_interleaver *self, struct pm_batch *batch)
+{
+	unsigned workers = self->trace->run->workers;
+
+	PM_TRY(workers > 1 && workers <= FEW_WORKERS ? make_in_place(self, batch)
+						     : take_draft(self, batch));
 	if (batch->records.count && !self->trace->timeless)
 		self->watermark = PM_MAX(self->watermark, pm_vector_last(&batch->records)->time);
 	batch->watermark = self->watermark;

@@ -1,6 +1,7 @@
 /*
  * Merges the samples of every queue with the recording's own records. The serial stage only decides
- * where each run of samples goes, a few batches ahead, and workers write them there.
+ * where each run of samples goes, a few batches ahead, and workers write them there. With two or
+ * three threads, it writes them itself.
  */
 #pragma once
 
