@@ -276,3 +276,12 @@ def test_sums_that_are_merged_during_the_run(perfmill, build):
     one, many = (perfmill("convert", "-i", path, "-i", path, "-j", jobs, "--to-pprof", "-").output
                  for jobs in (1, 16))
     assert one == many
+
+
+def test_picture_holds_periods_whose_sum_wraps(perfmill, build):
+    recording = Recording("event cycles sample=+period")
+    for name, period in (("a", 2**63), ("b", 2**63 + 1)):
+        recording.add(f"comm name={name}\nsample period={period}")
+    perfmill("convert", "-i", build(recording), "--to-flamegraph", "out.svg")
+    widths = re.findall(r'<rect x="[\d.]+" y="\d+" width="([\d.]+)"', Path("out.svg").read_text())
+    assert widths and max(map(float, widths)) < 2000

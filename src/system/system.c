@@ -251,9 +251,8 @@ struct pm_error *pm_system_annotate(struct pm_system *system, struct pm_batch *b
 	struct known_sampler samplers[KNOWN_SAMPLERS] = {0};
 	uint64_t stretch = 1;
 
-	for (const struct pm_record *record = batch->records.items,
-				    *end = record + batch->records.count;
-	     record < end; record++, context++) {
+	for (size_t i = 0, count = batch->records.count; i < count; i++, context++) {
+		const struct pm_record *record = &batch->records.items[i];
 		size_t at = record->type == PM_RECORD_SAMPLE ? record->event->layout.sample.tid : 0;
 
 		if (PM_UNLIKELY(!at || pm_is_from_guest(record))) {

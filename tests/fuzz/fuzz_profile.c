@@ -1,5 +1,6 @@
 /* A recording, compared with itself or alone, by each weight, through every output of a profile. */
 #include "fuzz.h"
+#include "no_symbols.h"
 #include "sinks/profile/compiler_profile.h"
 #include "sinks/profile/summary.h"
 #include "symbols/symbols.h"
@@ -27,14 +28,11 @@ static struct pm_error *read_twice(struct pm_plan *plan, struct pm_bytes input)
 
 static struct pm_error *summarize(struct pm_bytes input, enum pm_weight weight)
 {
-	/* No path from the input is opened. */
-	const struct pm_symbols_options no_files = {.symfs = "/dev/null", .kallsyms = "/dev/null"};
-	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = NULL;
+	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = fuzz_no_symbols();
 	PM_AUTO(pm_plan_free) struct pm_plan plan = {.threads = 1};
 	struct pm_summary summaries[PM_COUNT_OF(formats)];
 	const struct pm_profile *profile;
 
-	PM_TRY(pm_symbols_create(&no_files, &symbols));
 	struct pm_profile_options options = {
 		.weight = weight,
 		.details = pm_pprof_format.details | PM_PROFILE_FOR_COMPARISON,

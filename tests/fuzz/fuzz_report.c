@@ -1,5 +1,6 @@
 /* A recording through the header printers, the tasks and maps, and every sink of `report`. */
 #include "fuzz.h"
+#include "no_symbols.h"
 #include "sinks/inspect/events.h"
 #include "sinks/inspect/header_text.h"
 #include "sinks/inspect/listing.h"
@@ -20,13 +21,11 @@ static struct pm_error *print_header(struct pm_reader *reader)
 /* `variant` picks among the options. */
 static struct pm_error *report(int fd, unsigned variant)
 {
-	/* A symfs that holds nothing keeps the paths in the input from being opened. */
-	struct pm_symbols_options no_files = {.symfs = "/dev/null"};
 	struct pm_task_tree_options tree = {.maps = true, .times = true, .json = variant & 1};
 	struct pm_report_options tables;
 	PM_AUTO(pm_reader_destroyp) struct pm_reader *reader = NULL;
 	PM_AUTO(pm_output_destroyp) struct pm_output *output = NULL;
-	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = NULL;
+	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = fuzz_no_symbols();
 	PM_AUTO(pm_plan_free) struct pm_plan plan = {.threads = 1};
 
 	pm_report_options_init(&tables);
@@ -38,7 +37,6 @@ static struct pm_error *report(int fd, unsigned variant)
 				 &reader));
 	PM_TRY(print_header(reader));
 	PM_TRY(pm_output_open("/dev/null", PM_EXISTING_REFUSE, &output));
-	PM_TRY(pm_symbols_create(&no_files, &symbols));
 	PM_TRY(pm_stats_plan(&plan, output, tree.json));
 	PM_TRY(pm_task_tree_plan(&plan, output, &tree));
 	PM_TRY(pm_hit_files_plan(&plan, output, tree.json));

@@ -1,5 +1,6 @@
 /* A recording through the script sink, with every field and record shown, and both JSON sinks. */
 #include "fuzz.h"
+#include "no_symbols.h"
 #include "pipeline/pipeline.h"
 #include "sinks/json/json.h"
 #include "sinks/script/script.h"
@@ -36,17 +37,13 @@ static struct pm_error *run_plan(struct pm_plan *plan, int fd, struct pm_symbols
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	/* A folder without a regular file. */
-	struct pm_symbols_options no_files = {.symfs = "/dev/pts"};
 	struct pm_script_options options = {.records = size & 8 ? ~0U : ~PM_SCRIPT_ROUNDS,
 					    .clock = size % 3};
-	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = NULL;
+	PM_AUTO(pm_symbols_destroyp) struct pm_symbols *symbols = fuzz_no_symbols();
 	PM_AUTO(pm_plan_free) struct pm_plan plan = {.threads = 1};
 	PM_AUTO_CLOSE int fd = fuzz_file(data, size);
-	struct pm_error *error = pm_symbols_create(&no_files, &symbols);
+	struct pm_error *error = run_plan(&plan, fd, symbols, &options);
 
-	assert(!error);
-	error = run_plan(&plan, fd, symbols, &options);
 	assert(!error || error->kind != PM_ERROR_NO_MEMORY);
 	pm_error_free(error);
 	return 0;

@@ -38,9 +38,12 @@ static void free_picture(struct picture *self)
 	pm_buffer_free(&self->out);
 }
 
+/* It is never over 1, even if damaged periods have made the total wrap. */
 static double share(const struct picture *self, struct pm_path_weight weight)
 {
-	return (double)weight.sides[self->side] / PM_MAX(self->total.sides[self->side], 1);
+	uint64_t part = weight.sides[self->side];
+
+	return part ? (double)part / PM_MAX(self->total.sides[self->side], part) : 0;
 }
 
 static double pixels(const struct picture *self, struct pm_path_weight weight)

@@ -11,8 +11,7 @@
 #include "sinks/profile/merge.h"
 #include "transform/off_cpu.h"
 
-#define WORKER_SIZE (512 * PM_KIB) /* about what the caches of its tallies and its resolver take \
-				    */
+#define WORKER_SIZE (512 * PM_KIB) /* about what its tallies' and resolver's caches take */
 #define COPIES_BUDGET (12 * PM_MIB)
 #define MERGE_COST_OF_STACK 64 /* as if it were so many bytes of a tally */
 
