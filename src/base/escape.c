@@ -49,9 +49,21 @@ PM_INLINE bool is_printable_ascii(uint8_t byte)
 	return byte >= 0x20 && byte < 0x7f;
 }
 
+/* A byte's top bit ends up set if the byte is below ' ' or above '~'. */
+PM_INLINE bool are_printable_ascii(uint64_t bytes)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+
+	return !((bytes | (bytes - ' ' * ones) | (bytes + ones)) & 0x80 * ones);
+}
+
 uint8_t *pm_put_escaped(uint8_t *out, struct pm_bytes text, bool ascii)
 {
-	for (size_t i = 0; i < text.size;) {
+	size_t i = 0;
+
+	for (; i + 8 <= text.size && are_printable_ascii(pm_load64(text.data + i, false)); i += 8)
+		out = mempcpy(out, text.data + i, 8);
+	while (i < text.size) {
 		if (PM_LIKELY(is_printable_ascii(text.data[i]))) {
 			*out++ = text.data[i++];
 			continue;
