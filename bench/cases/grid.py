@@ -75,8 +75,8 @@ def convert(output: str) -> str:
 def commands() -> Iterator[Command]:
     """The newest perf is built without CTF. perf 6.1 takes far longer over inlined frames."""
     yield Command("CTF", convert("ctf") + " --all", SAME, None, {"pipe": "fails"}, ctf_targets)
-    for output in ("json", "jsonl"):
-        yield Command(output.upper(), convert(output), newest_perf=convert("json"))
+    yield Command("JSON", convert("json"), newest_perf=SAME)
+    yield Command("JSONL", convert("jsonl") + " --no-inline", newest_perf=convert("json"))
     # With other tools, perf script is the first step towards each of these.
     for output in ("folded", "pprof"):
         yield Command(output, convert(output), newest_perf=SCRIPT)
@@ -106,7 +106,8 @@ def commands() -> Iterator[Command]:
     yield Command("report --header-only", "report -i {input} --header-only", SAME, SAME)
     for name in ("evlist", "buildid-list"):
         yield Command(name, f"{name} -i {{input}}", SAME, SAME, PIPE_IS_WRONG)
-    yield Command("diff", "diff {path} {input}", SAME, SAME, {"pipe": "fails"})
+    diff = "diff {path} {input}"
+    yield Command("diff", f"{diff} --no-inline --max-stack=1", diff, diff, {"pipe": "fails"})
     yield Command("count_samples", "{input}", targets=library_targets,
                   program=PERFMILL.parent / "packaging/count_samples")
 

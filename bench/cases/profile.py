@@ -31,7 +31,7 @@ def cases() -> Iterator[Case]:
     for source in (large, NODE, TEMPLATES_DWARF, CLANG_DWARF, BUILD_DWARF):
         yield Case("folded", source, convert("folded"), limit=CAT, targets=[serial_under(10)])
     yield Case("folded", TEMPLATES_TENFOLD, convert("folded"), limit=None, tenth=TEMPLATES,
-               targets=[memory_mib(100)])
+               targets=[memory_mib(100), serial_under(10)])
 
     yield Case("off-cpu", WAITS, convert("folded", "--weight=off-cpu"), limit=CAT,
                peers={"folded": "{perfmill} " + convert("folded")}, targets=[within(1.5, "folded")])

@@ -52,4 +52,4 @@ def cases() -> Iterator[Case]:
         yield Case("report --no-inline", source, TABLES, perf=TABLES, newest_perf=TABLES,
                    limit=CAT, targets=[faster_than("faster perf", 20), serial_under(10)])
     yield Case("report --no-inline", TEMPLATES_TENFOLD, TABLES, limit=None, tenth=TEMPLATES,
-               targets=[memory_mib(100)])
+               targets=[memory_mib(100), serial_under(10)])

@@ -39,4 +39,4 @@ def cases() -> Iterator[Case]:
         yield Case("script -j64", source, f"{SCRIPT} -j64", limit=None, targets=[memory_mib(100)])
     yield Case("script", SYSCALLS.input("huge"), SCRIPT, limit=None, targets=[memory_mib(100)])
     yield Case("script", RECURSION_DWARF_TENFOLD, SCRIPT, limit=None, tenth=RECURSION_DWARF,
-               targets=[memory_mib(100)])
+               targets=[memory_mib(100), serial_under(10)])

@@ -17,6 +17,7 @@ from .inputs import Input, remove
 from .places import NEWEST_PERF, PERFMILL, WORK
 
 _MIN_RUNS = 3  # of perfmill and of the limits
+_LONG_RUN_SECONDS = 0.8
 _MAX_RUNS = 15
 _SECONDS_PER_COMMAND = 1.0
 _SECONDS_PER_GRID_COMMAND = 0.25
@@ -136,7 +137,7 @@ def _time_commands(case: Case, commands: dict[str, list[str]], scratch: Path) ->
     return timings
 
 
-def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
+def _profile(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
     share, profile = serial.SerialShare(), scratch / "profile"
     command = [*serial.record_command(profile, cpu_seconds),
                *_own_command(case, case.input, Path(os.devnull)), "-j1"]
@@ -148,6 +149,15 @@ def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.Seria
     if not share.samples[serial.PARALLEL]:
         raise CommandFailed("no sample has a marker: was perfmill built with debug information?")
     return share
+
+
+def _serial_share(case: Case, scratch: Path, cpu_seconds: float) -> serial.SerialShare:
+    """The middle one of three: in a virtual machine, one page fault can take 2% of a run."""
+    first = _profile(case, scratch, cpu_seconds)
+    if cpu_seconds > _LONG_RUN_SECONDS:
+        return first
+    shares = [first, *(_profile(case, scratch, cpu_seconds) for _ in range(2))]
+    return sorted(shares, key=lambda share: share.percent)[1]
 
 
 def measure(case: Case, with_peers: bool) -> Timings:

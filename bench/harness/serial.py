@@ -36,6 +36,7 @@ _MARKERS = {
     ("src/stream/slices.c", "plan_slice"): "planning slices",
 }
 _LOCK = "PM_LOCKED("  # holds a lock to the end of the scope
+_STRIPED_LOCK = "PM_LOCKED(&stripe->"  # one of 64, chosen by a hash, so it holds up few workers
 _FRAME = re.compile(r"^\t *[0-9a-f]+ (.*)\n(?:  (\S.*):(\d+).*\n)?", re.MULTILINE)
 
 
@@ -52,7 +53,7 @@ def _locked_lines() -> set[tuple[str, int]]:
         scope = None
         for number, line in enumerate(path.read_text().splitlines(), 1):
             depth = len(line) - len(line.lstrip("\t"))
-            if scope is None and line[depth:].startswith(_LOCK):
+            if scope is None and line[depth:].startswith(_LOCK) and _STRIPED_LOCK not in line:
                 scope = depth
             if scope is not None:
                 places.add((path.relative_to(ROOT).as_posix(), number))

@@ -15,7 +15,7 @@
  * Slots open one by one while they fit in this. It binds where a batch becomes megabytes of text,
  * and a few cores then make more than any reader takes.
  */
-#define SLOT_BUDGET (48 * PM_MIB)
+#define SLOT_BUDGET (40 * PM_MIB)
 #define FIRST_SLOTS 4
 
 enum slot_state {

@@ -14,6 +14,7 @@ struct pm_survey_section {
 	uint64_t to; /* it has the records that start before this */
 	uint64_t data_end;
 	uint64_t start, stop; /* of the records that were indexed */
+	bool must_guess;      /* `start` is only where to look */
 	struct pm_pieces pieces;
 	struct pm_time_span span;
 	struct pm_error *error;
@@ -65,8 +66,7 @@ static void run_section(struct pm_job *job, unsigned worker)
 	struct pm_survey_section *section = PM_CONTAINER_OF(job, struct pm_survey_section, job);
 	struct pm_survey *survey = section->survey;
 
-	section->error =
-		scan(section, &survey->workers.items[worker], section != survey->sections.items);
+	section->error = scan(section, &survey->workers.items[worker], section->must_guess);
 }
 
 static void drop_sections(struct pm_survey *survey)
@@ -76,6 +76,26 @@ static void drop_sections(struct pm_survey *survey)
 		pm_error_free(section->error);
 	}
 	survey->sections.count = survey->next_section = 0;
+}
+
+/* Guesses often fail in stack dumps, whose unused part holds the ring buffer's old records. */
+static void correct_guesses(struct pm_survey *survey)
+{
+	struct pm_survey_section *sections = survey->sections.items;
+
+	/* Backward, so that no job has started on the section before. */
+	for (size_t i = survey->sections.count - 1; i > 0; i--) {
+		const struct pm_survey_section *before = &sections[i - 1];
+
+		if (before->stop < before->to || before->stop == sections[i].start ||
+		    sections[i].error)
+			continue;
+		sections[i].start = before->stop;
+		sections[i].must_guess = false;
+		pm_pool_submit(survey->pool, &sections[i].job);
+	}
+	pm_vector_each(section, &survey->sections)
+		pm_pool_wait(survey->pool, &section->job);
 }
 
 static struct pm_error *run_sections(struct pm_survey *survey, uint64_t position, uint64_t end)
@@ -95,6 +115,7 @@ static struct pm_error *run_sections(struct pm_survey *survey, uint64_t position
 						    .job = {.run = run_section},
 						    .survey = survey,
 						    .start = position,
+						    .must_guess = survey->sections.count > 0,
 						    .to = PM_MIN(position + SECTION_SIZE, end),
 						    .data_end = end,
 					    }));
@@ -102,6 +123,7 @@ static struct pm_error *run_sections(struct pm_survey *survey, uint64_t position
 		pm_pool_submit(survey->pool, &section->job);
 	pm_vector_each(section, &survey->sections)
 		pm_pool_wait(survey->pool, &section->job);
+	correct_guesses(survey);
 	return NULL;
 }
 
