@@ -278,6 +278,21 @@ def test_sums_that_are_merged_during_the_run(perfmill, build):
     assert one == many
 
 
+def test_library_that_later_runs_as_a_program_has_one_colour(perfmill, tool, build):
+    binary = compile_program(tool("gcc"), "collatz")
+    recording = Recording()
+    recording.mmap2(pid=100, start=0x1000, len=0x1000, file="/bin/host")
+    for pid in (100, 200):
+        binary.map_into(recording, pid=pid).sample(pid=pid, ip=binary.start("main"))
+    for _ in range(20):
+        recording.bulk("sample", 10000, pid=200, ip=binary.start("main"))
+        recording.round()
+    path = build(recording)
+    for jobs in (1, 16):
+        perfmill("convert", "-i", path, "-j", jobs, "--to-flamegraph", f"{jobs}.html")
+    assert Path("1.html").read_bytes() == Path("16.html").read_bytes()
+
+
 def test_picture_holds_periods_whose_sum_wraps(perfmill, build):
     recording = Recording("event cycles sample=+period")
     for name, period in (("a", 2**63), ("b", 2**63 + 1)):

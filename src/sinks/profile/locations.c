@@ -95,7 +95,7 @@ static struct pm_bytes symbol_key(const void *context, size_t site, struct pm_ke
 	const struct pm_location *location = namer->names[site].location;
 
 	return PM_KEY(room, (uintptr_t)location->binary, (uintptr_t)location->name,
-		      start_of_symbol(namer, site), namer->sites[site]->is_in_executable);
+		      start_of_symbol(namer, site));
 }
 
 static struct pm_error *add_symbol(const struct namer *namer, size_t site, struct symbol *symbol)
@@ -105,8 +105,6 @@ static struct pm_error *add_symbol(const struct namer *namer, size_t site, struc
 	uint32_t module;
 
 	PM_TRY(pm_profile_builder_module(builder, location->binary, &module));
-	builder->profile.modules.items[module].is_executable |=
-		namer->sites[site]->is_in_executable;
 	*symbol = (struct symbol){{location->name, location->linkage_name, module, false},
 				  .start = start_of_symbol(namer, site)};
 	return identify(builder, symbol);
@@ -189,6 +187,8 @@ static struct pm_error *add_location(const struct namer *namer, size_t site)
 		.is_return = tallied->frame.site.is_return,
 	};
 
+	/* Only a location's first sample counts: the later ones that a tally notes are chance. */
+	builder->profile.modules.items[location.module].is_executable |= tallied->is_in_executable;
 	PM_TRY(list_function(builder, symbol));
 	PM_TRY(add_frames(builder, namer->names[site].source, index_of(symbol), &location));
 	builder->location_keys.items[builder->location_keys.count++] = key;

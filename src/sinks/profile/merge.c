@@ -118,8 +118,7 @@ static struct pm_bytes site_key(const void *context, size_t item, struct pm_key_
 	const struct pm_site *site = &tallied->frame.site;
 
 	return PM_KEY(room, (uintptr_t)site->binary, site->offset,
-		      tallied->frame.cpumode << 3 | tallied->is_in_executable << 2 |
-			      site->is_certain << 1 | site->is_return);
+		      tallied->frame.cpumode << 2 | site->is_certain << 1 | site->is_return);
 }
 
 static void note_locations(const struct merge *merge, const struct span *span)
