@@ -1,6 +1,6 @@
 /*
  * .debug_aranges lists what most units cover, and is read many times faster than their own entries.
- * Some compilers leave it out, so the units that it lacks are asked themselves.
+ * Some compilers leave it out, so the units for which it has no range are asked themselves.
  */
 #include "symbols/unit_index.h"
 
@@ -28,13 +28,16 @@ bool pm_ranges_add_entry(struct pm_ranges *ranges, Dwarf_Die *entry, size_t item
 }
 
 struct listed_unit {
-	uint64_t offset;
-	size_t address_size; /* 0 if the list is of no use */
-	struct pm_cursor ranges;
+	uint64_t offset; /* UINT64_MAX after the last list */
+	size_t address_size;
+	struct pm_cursor ranges; /* empty if the list is of no use */
 };
 
 static struct listed_unit read_list(struct pm_cursor *lists)
 {
+	if (!pm_cursor_left(lists))
+		return (struct listed_unit){.offset = UINT64_MAX};
+
 	struct pm_cursor list =
 		pm_cursor_over(pm_cursor_bytes(lists, pm_cursor_u32(lists)), lists->swap);
 	uint16_t version = pm_cursor_u16(&list);
@@ -84,14 +87,15 @@ bool pm_unit_index_read(struct pm_unit_index *index, const struct pm_dwarf_file 
 	for (Dwarf_Off at = 0, next;
 	     dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
 	     at = next) {
-		size_t item = index->entries.count;
+		size_t item = index->entries.count, known = index->ranges.all.count;
 
-		while (list.offset < at && pm_cursor_left(&lists))
-			list = read_list(&lists);
-		if (!pm_vector_push(&index->entries, at + header_size) ||
-		    !(list.address_size && list.offset == at
-			      ? add_listed(&index->ranges, list, item)
-			      : add_unlisted(&index->ranges, dwarf, at + header_size, item)))
+		if (!pm_vector_push(&index->entries, at + header_size))
+			return false;
+		for (; list.offset <= at; list = read_list(&lists))
+			if (list.offset == at && !add_listed(&index->ranges, list, item))
+				return false;
+		if (index->ranges.all.count == known &&
+		    !add_unlisted(&index->ranges, dwarf, at + header_size, item))
 			return false;
 	}
 	return pm_ranges_finish(&index->ranges);
