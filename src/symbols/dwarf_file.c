@@ -74,6 +74,17 @@ bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf)
 	return file->dwarf;
 }
 
+bool pm_dwarf_file_open_shared(struct pm_dwarf_file *file, const struct pm_elf *elf)
+{
+	static const char never_asked_for[] = ".debug_frame";
+	struct pm_elf_section note;
+
+	/* libdw refuses a file of strings alone, so a section in our copy gets a name it knows. */
+	if (!pm_elf_has_dwarf(elf) && pm_section_named(elf, ".note.gnu.build-id", &note))
+		memcpy((char *)note.name, never_asked_for, sizeof(never_asked_for));
+	return pm_dwarf_file_open(file, elf);
+}
+
 Dwarf *pm_dwarf_file_reopen(const struct pm_dwarf_file *file)
 {
 	return dwarf_begin_elf(file->elf->handle, DWARF_C_READ, NULL);

@@ -23,6 +23,8 @@ struct pm_dwarf_file {
 
 /* Once for an ELF file, whose section headers it changes. False if there is no usable DWARF. */
 bool pm_dwarf_file_open(struct pm_dwarf_file *file, const struct pm_elf *elf);
+/* The same for the file in which dwz puts what several binaries share. */
+bool pm_dwarf_file_open_shared(struct pm_dwarf_file *file, const struct pm_elf *elf);
 void pm_dwarf_file_close(struct pm_dwarf_file *file);
 
 /* It must come before libdw is asked for a line or a file name. */

@@ -145,7 +145,8 @@ static bool read_sources(struct pm_image *image)
 		return true;
 	/* Names need the shared file, for which libdw would take any at the link's path. */
 	if (alt_link(image).size &&
-	    !(debug_alt_file(image) && pm_dwarf_file_open(&image->dwarf_alt, image->debug_alt)))
+	    !(debug_alt_file(image) &&
+	      pm_dwarf_file_open_shared(&image->dwarf_alt, image->debug_alt)))
 		return true;
 	return pm_sources_open(&image->sources, &image->dwarf, &image->dwarf_alt, &image->lock);
 }
