@@ -9,4 +9,6 @@ from support.programs import EMULATOR, PERFMILL, ROOT, Program
 def test_unit(name):
     result = Program(*EMULATOR, PERFMILL.parent / "tests" / name)(check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+    if "[  SKIPPED ]" in result.stdout:
+        pytest.skip("it cannot run in this build")
     assert "[       OK ]" in result.stdout
