@@ -20,6 +20,7 @@ FROM_HEADER = 0x4000
 # What the writer makes itself. The tests of each say what it must hold.
 CONTAINER_FEATURES = {FEATURE[name] for name in ("auxtrace", "compressed", "dir_format")}
 ONE_SAMPLE = "sample ip=0x10"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def records(file):
@@ -331,6 +332,40 @@ def test_the_newest_perf_reads_every_form(perfmill, newest_perf, record):
     for options in ([], ["-z"], ["--format=pipe"], ["-b"], ["-B"], ["--mmap2-buildid-all"]):
         perfmill("inject", "-i", path, "-o", "out", *options)
         assert newest_perf("script", "-i", "out").stdout == expected, options
+
+
+def noisy_recording(bits: int) -> Recording:
+    """5 MB of payloads with so many random bits in a byte, in rounds of all sizes."""
+    noise = random.Random(bits)
+    recording = Recording("event cycles sample=+raw")
+    narrow = bytes(byte % (1 << bits) for byte in range(256))
+    for index in range(1250):
+        recording.sample(ip=index, raw=noise.randbytes(3996).translate(narrow))
+        if noise.random() < 0.02:
+            recording.round()
+    return recording
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("level, frames", [(1, 3), (3, 1)])
+def test_threads_compress_to_the_same_bytes(perfmill, build, container, level, frames):
+    path = build(noisy_recording(1))
+    outputs = [perfmill("inject", "-i", path, f"-z{level}", f"--format={container}", "-j", jobs)
+               .output for jobs in (1, 2, 7)]
+    assert outputs[0] == outputs[1] == outputs[2]
+    assert outputs[0].count(ZSTD_MAGIC) == frames
+    assert read(outputs[0]).records == read(path).records
+    assert read(perfmill("inject", input=outputs[0]).output).records == read(path).records
+
+
+@pytest.mark.parametrize("bits", [1, 6, 8])
+@pytest.mark.parametrize("reader", ["perf", "newest_perf"])
+def test_perf_reads_every_frame(perfmill, build, request, reader, bits):
+    path, perf = build(noisy_recording(bits)), request.getfixturevalue(reader)
+    for container in ("v2", "pipe"):
+        perfmill("inject", "-i", path, "-z", f"--format={container}", "-o", "out")
+        addresses = perf("script", "-F", "ip", "-i", "out").stdout.split()
+        assert addresses == [f"{index:x}" for index in range(1250)]
 
 
 def test_real_recordings_keep_their_samples(perfmill, shared_recording):

@@ -3,9 +3,7 @@
 
 #include "base/appender.h"
 #include "base/pipe_writer.h"
-
-/* No COMPRESSED record expands to more. */
-#define PM_EXPANSION_LIMIT (512 * PM_KIB)
+#include "stream/packer.h"
 
 /* All zeros can be freed. */
 struct pm_data_output {
@@ -17,15 +15,14 @@ struct pm_data_output {
 	uint64_t written;
 	struct pm_buffer pending; /* follows what is written */
 
-	struct ZSTD_CCtx_s *compressor; /* or NULL */
-	struct pm_buffer plain;		/* records that wait for it; they follow `pending` */
-	struct pm_buffer packed;
-	uint64_t plain_total, packed_total;
+	struct pm_packer *packer; /* or NULL; what it holds follows `pending` */
 };
 
 struct pm_data_output pm_data_output_to(int fd, const char *name, bool swap);
 
-struct pm_error *pm_data_output_compress(struct pm_data_output *output, int level);
+/* `helpers` is how many threads may call pm_packer_help() at once. */
+struct pm_error *pm_data_output_compress(struct pm_data_output *output, int level,
+					 unsigned helpers);
 
 /* Appends bytes that are never compressed. */
 struct pm_error *pm_data_output_put(struct pm_data_output *output, struct pm_bytes bytes);

@@ -63,7 +63,8 @@ struct pm_error *pm_writer_create(int fd, const char *name, const struct pm_writ
 		writer->unseekable_fd = fd;
 	}
 	if (options->compression_level)
-		PM_TRY(pm_data_output_compress(&writer->output, options->compression_level));
+		PM_TRY(pm_data_output_compress(&writer->output, options->compression_level,
+					       options->helpers));
 	*ret = PM_TAKE(writer);
 	return NULL;
 }
@@ -178,11 +179,11 @@ struct pm_error *pm_writer_make_own_features(struct pm_writer *writer)
 	bool swap = writer->options.swap;
 	bool needs_event_desc = writer->options.container == PM_CONTAINER_V3;
 
-	if (output->compressor)
+	if (output->packer)
 		pm_compressed_feature_encode(
-			writer->options.compression_level,
-			output->plain_total / PM_MAX(output->packed_total, 1), PM_EXPANSION_LIMIT,
-			swap, pm_writer_reset_feature(writer, PM_FEATURE_COMPRESSED));
+			writer->options.compression_level, pm_packer_ratio(output->packer),
+			PM_EXPANSION_LIMIT, swap,
+			pm_writer_reset_feature(writer, PM_FEATURE_COMPRESSED));
 	pm_vector_each(event, &header->events)
 		needs_event_desc |= (*event)->is_named;
 	if (needs_event_desc)
@@ -250,7 +251,7 @@ static struct pm_error *put_recorders_record(struct pm_writer *writer,
 PM_INLINE bool joins_run(const struct pm_writer *writer, uint32_t type)
 {
 	return type < PM_RECORD_USER_START || type == PM_RECORD_SAMPLE_WITHOUT_EVENT ||
-	       (type == PM_RECORD_FINISHED_ROUND && !writer->output.compressor);
+	       (type == PM_RECORD_FINISHED_ROUND && !writer->output.packer);
 }
 
 struct pm_error *pm_writer_put(struct pm_writer *writer, const struct pm_record *records,
@@ -301,6 +302,12 @@ struct pm_error *pm_writer_put_aux(struct pm_writer *writer, const struct pm_aux
 	PM_TRY_ALLOC(is_pipe(writer) || pm_vector_push(&writer->aux_index, entry));
 	PM_TRY(pm_writer_put_buffer(writer, &encoded));
 	return pm_data_output_copy(&writer->output, trace);
+}
+
+void pm_writer_help(struct pm_writer *writer)
+{
+	if (writer->output.packer)
+		pm_packer_help(writer->output.packer);
 }
 
 struct pm_error *pm_writer_flush(struct pm_writer *writer)

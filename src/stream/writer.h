@@ -15,6 +15,7 @@ struct pm_writer_options {
 	enum pm_container container;
 	bool swap;	       /* the byte order of all that is given to it, and of the output */
 	int compression_level; /* zstd's; 0 for none */
+	unsigned helpers;      /* the threads that will call pm_writer_help() */
 	struct pm_monitor monitor;
 };
 
@@ -67,6 +68,9 @@ struct pm_error *pm_writer_end_round(struct pm_writer *writer);
 /* Appends an AUXTRACE record and its trace. */
 struct pm_error *pm_writer_put_aux(struct pm_writer *writer, const struct pm_auxtrace *record,
 				   struct pm_file_range trace);
+
+/* Does some of the compression that waits. Any thread may call it beside the writer's user. */
+void pm_writer_help(struct pm_writer *writer);
 
 /* Writes out the records that it holds, for a reader at the other end of a pipe. */
 struct pm_error *pm_writer_flush(struct pm_writer *writer);

@@ -1,6 +1,7 @@
 #include "sinks/perf_data/sink.h"
 
 #include "format/header_records.h"
+#include "stream/packer.h"
 #include "transform/editor.h"
 
 /* A batch on its way out. */
@@ -19,6 +20,7 @@ struct slot {
 
 struct perf_data_sink {
 	struct pm_sink sink;
+	struct pm_sink_ops ops;
 	int fd;
 	const char *name;
 	struct pm_perf_data_options options;
@@ -65,6 +67,7 @@ static struct pm_error *begin(struct pm_sink *sink, const struct pm_run *run)
 		.container = self->options.container,
 		.swap = run->header->swap,
 		.compression_level = self->options.compression_level,
+		.helpers = run->workers,
 		.monitor = *run->monitor,
 	};
 
@@ -297,6 +300,12 @@ static struct pm_error *commit(struct pm_sink *sink, const struct pm_batch *batc
 	return self->is_live ? pm_writer_flush(self->writer) : NULL;
 }
 
+static struct pm_error *deliver(struct pm_sink *sink, PM_UNUSED unsigned slot)
+{
+	pm_writer_help(self_of(sink)->writer);
+	return NULL;
+}
+
 static struct pm_error *end(struct pm_sink *sink)
 {
 	struct perf_data_sink *self = self_of(sink);
@@ -343,11 +352,16 @@ struct pm_error *pm_perf_data_sink_create(int fd, const char *name,
 	PM_TRY_ALLOC(self);
 	*self = (struct perf_data_sink){
 		/* One thread reads and one writes. */
-		.sink = {.ops = &ops, .needs = PM_NEED_SAMPLES, .useful_threads = 2},
+		.sink = {.ops = &self->ops, .needs = PM_NEED_SAMPLES, .useful_threads = 2},
+		.ops = ops,
 		.fd = fd,
 		.name = name,
 		.options = *options,
 	};
+	if (options->compression_level) {
+		self->ops.deliver = deliver;
+		self->sink.useful_threads = PM_PACKER_USEFUL_THREADS;
+	}
 	if (writes_pipe(self))
 		self->sink.needs |= PM_NEED_PROMPTNESS;
 	*ret = &self->sink;
