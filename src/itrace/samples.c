@@ -39,24 +39,25 @@ static void note_no_memory(struct pm_sample_writer *writer)
 }
 
 /* Makes `run`, which has `count` records, of all that was written since the last one. */
-static void add_run(struct pm_sample_writer *writer, struct pm_sample_run run, size_t count)
+PM_INLINE void add_run(struct pm_sample_writer *writer, const struct pm_sample_run *run,
+		       size_t count)
 {
 	struct pm_piece_draft *draft = &writer->draft;
 	struct pm_sample_run *last = pm_vector_last(&draft->runs);
 	struct pm_sample_run totals = {.records_before = last->records_before + count,
-				       .bytes_before = last->bytes_before + count * run.size,
+				       .bytes_before = last->bytes_before + count * run->size,
 				       .branches_before = draft->branches.count};
 
-	last->event = run.event;
+	last->event = run->event;
 	last->time = writer->origin.time;
-	last->encoded = run.encoded;
-	last->size = run.size;
-	last->flow = run.flow;
+	last->encoded = run->encoded;
+	last->size = run->size;
+	last->flow = run->flow;
 	if (!pm_vector_push(&draft->runs, totals))
 		note_no_memory(writer);
 }
 
-static void end_branch_run(struct pm_sample_writer *writer)
+PM_INLINE void end_branch_run(struct pm_sample_writer *writer)
 {
 	const struct pm_piece_draft *draft = &writer->draft;
 
@@ -65,7 +66,7 @@ static void end_branch_run(struct pm_sample_writer *writer)
 	size_t count = draft->branches.count - pm_vector_last(&draft->runs)->branches_before;
 
 	if (count)
-		add_run(writer, writer->branch_run, count);
+		add_run(writer, &writer->branch_run, count);
 }
 
 /* Lists the record that was encoded from `start` on, if one was. */
@@ -78,7 +79,7 @@ static void add_record(struct pm_sample_writer *writer, size_t start, const stru
 				    .flow = flow};
 
 	if (run.size && !writer->error)
-		add_run(writer, run, 1);
+		add_run(writer, &run, 1);
 }
 
 size_t pm_sample_writer_piece_size(struct pm_sample_writer *writer)

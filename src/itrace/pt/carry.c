@@ -79,41 +79,46 @@ static bool sample_by_blocks(struct pm_pt_carry *carry, struct pm_pt_chunk *chun
 	return true;
 }
 
-/* Whether no sample can fall between two marks, with the clock at this time at the first. */
-PM_INLINE bool stays_in_period(uint64_t clock, uint64_t period_end, const struct pm_pt_mark *from,
-			       const struct pm_pt_mark *to)
+/* Finds the samples between two points. */
+static void sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			   struct pm_pt_point from, struct pm_pt_point to)
 {
-	return clock < period_end &&
-	       (uint64_t)(to->instructions - from->instructions) + 1 < period_end - clock;
-}
+	const struct pm_pt_step *step = chunk->steps.items + from.step;
 
-/* Gives the last of the timing packets after a mark that only move the clock, or that mark. */
-static struct pm_pt_mark *pass_clocks(struct pm_pt_carry *carry, uint64_t ticks,
-				      struct pm_pt_mark *mark)
-{
-	uint64_t clock = carry->clock, period_end = carry->sampled + ticks;
-
-	for (; mark[1].kind == PM_PT_MARK_CLOCK &&
-	       (!ticks ||
-		(ticks > SHORT_PERIOD && stays_in_period(clock, period_end, mark, mark + 1)));
-	     mark++)
-		clock = mark[1].value;
-	carry->clock = clock;
-	return mark;
-}
-
-/* Finds the samples between two marks. */
-static bool sample_by_time(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
-			   const struct pm_pt_mark *from, const struct pm_pt_mark *to)
-{
-	const struct pm_pt_step *step = chunk->steps.items + from->step;
-
-	if (from->step == to->step)
-		return true;
+	if (from.step == to.step)
+		return;
 	if (chunk->setup->ticks <= SHORT_PERIOD)
-		return sample_by_blocks(carry, chunk, step, chunk->steps.items + to->step);
-	return sample_range(carry, chunk, from->instructions, to->instructions,
-			    carry->is_continuous ? 0 : step->first->count);
+		chunk->failed |=
+			!sample_by_blocks(carry, chunk, step, chunk->steps.items + to.step);
+	else
+		chunk->failed |= !sample_range(carry, chunk, from.instructions, to.instructions,
+					       carry->is_continuous ? 0 : step->first->count);
+}
+
+/* Whether no sample can fall among these instructions, with the clock at this time before them. */
+PM_INLINE bool stays_in_period(uint64_t clock, uint64_t period_end, uint32_t instructions)
+{
+	return clock < period_end && (uint64_t)instructions + 1 < period_end - clock;
+}
+
+/* Finds the samples between two marks. Most timing packets there only move the clock. */
+static void sample_between(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
+			   const struct pm_pt_mark *first, const struct pm_pt_mark *last)
+{
+	uint64_t ticks = chunk->setup->ticks;
+	struct pm_pt_point from = first->point;
+
+	for (size_t i = first->timings; i < last->timings; i++) {
+		const struct pm_pt_timing *timing = &chunk->timings.items[i];
+
+		if (PM_UNLIKELY(ticks <= SHORT_PERIOD ||
+				!stays_in_period(carry->clock, carry->sampled + ticks,
+						 timing->point.instructions - from.instructions)))
+			sample_by_time(carry, chunk, from, timing->point);
+		carry->clock = timing->time;
+		from = timing->point;
+	}
+	sample_by_time(carry, chunk, from, last->point);
 }
 
 static void carry_stacks(const struct pm_pt_carry *carry, struct pm_pt_chunk *chunk,
@@ -149,11 +154,9 @@ static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
 	struct pm_pt_part *part = chunk->parts.items;
 
 	pm_vector_each(mark, &chunk->marks) {
-		if (setup->ticks && !sample_by_time(carry, chunk, from, mark))
-			chunk->failed = true;
-		if (mark->kind == PM_PT_MARK_CLOCK)
-			carry->clock = mark->value;
-		else if (mark->kind == PM_PT_MARK_STOP)
+		if (setup->ticks)
+			sample_between(carry, chunk, from, mark);
+		if (mark->kind == PM_PT_MARK_STOP)
 			carry->is_continuous = false;
 		else if (mark->kind == PM_PT_MARK_TASK && setup->keeps_stacks)
 			carry_stacks(carry, chunk, part++, mark->value);
@@ -161,8 +164,7 @@ static void carry_marks(struct pm_pt_carry *carry, struct pm_pt_chunk *chunk)
 			carry_sample(carry, chunk, mark);
 		else if (mark->kind == PM_PT_MARK_ERROR)
 			setup->trace->errors++;
-		if (mark->kind != PM_PT_MARK_END)
-			from = mark = pass_clocks(carry, setup->ticks, mark);
+		from = mark;
 	}
 }
 

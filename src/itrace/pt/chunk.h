@@ -2,7 +2,7 @@
  * A stretch of one queue's trace, from a PSB through a later one, on its way to samples:
  *
  *   cut     serial   its bytes, and the tasks that ran meanwhile               (stream.c)
- *   walk    worker   steps through the code, and marks for everything else     (walk.c)
+ *   walk    worker   steps through the code, timings, and marks for the rest   (walk.c)
  *   sum up  worker   what each task's part does to that task's stacks          (replay.c)
  *   carry   serial   the sampling phase and the stacks, from the chunk before  (carry.c)
  *   replay  worker   the samples, looking only at steps that they need         (replay.c)
@@ -12,6 +12,7 @@
 #pragma once
 
 #include "itrace/pt/code.h"
+#include "itrace/pt/skim.h"
 #include "itrace/samples.h"
 #include "itrace/timeline.h"
 
@@ -27,6 +28,7 @@ struct pm_pt_setup {
 	uint64_t ticks;	    /* the period as a power of two of TSC ticks, or else 0 */
 	uint32_t bus_khz;   /* the frequency for a bus ratio of 1 */
 	bool keeps_stacks;  /* samples have call chains or last branches */
+	struct pm_pt_skimmer skimmer;
 };
 
 /* A run of blocks that are linked to each other. It can end inside the last. It starts where
@@ -41,8 +43,18 @@ struct pm_pt_step {
 	bool ends_trace : 1;
 };
 
+/* Just before a step. */
+struct pm_pt_point {
+	uint32_t step, instructions; /* the second as that step has it */
+};
+
+/* A timing packet. There can be one for each step, so they are kept apart from the marks. */
+struct pm_pt_timing {
+	struct pm_pt_point point;
+	uint64_t time; /* never less than the one before */
+};
+
 enum pm_pt_mark_kind {
-	PM_PT_MARK_CLOCK,	/* value: the time of a timing packet */
 	PM_PT_MARK_ESTIMATE,	/* value: a later time, likely for what follows */
 	PM_PT_MARK_TASK,	/* value: the index of a stay */
 	PM_PT_MARK_STOP,	/* tracing is off */
@@ -54,10 +66,11 @@ enum pm_pt_mark_kind {
 	PM_PT_MARK_END,
 };
 
-/* Something that happened before a step. */
+/* Something else that happened before a step. */
 struct pm_pt_mark {
 	uint64_t ip, value;
-	uint32_t step, instructions; /* the second as that step has it */
+	struct pm_pt_point point;
+	uint32_t timings; /* the count of those before it */
 	uint32_t head;
 	uint16_t flow;
 	uint8_t kind;
@@ -71,7 +84,7 @@ struct pm_pt_part {
 
 /* Where a replay stands. It stops when it has made enough records, and can go on. */
 struct pm_pt_replay {
-	size_t step, mark, part;
+	size_t step, timing, mark, part;
 	size_t target, resume; /* the next step that a sample needs; where to start for it */
 	size_t needy_mark;
 	size_t entered;	       /* the last step that does not start where the one before went */
@@ -112,6 +125,7 @@ struct pm_pt_chunk {
 	/* From the walk. One more step holds the totals, and an end mark follows the others. */
 	uint64_t entry; /* the address at the first PSB */
 	PM_VECTOR(struct pm_pt_step) steps;
+	PM_VECTOR(struct pm_pt_timing) timings;
 	PM_VECTOR(struct pm_pt_mark) marks;
 	PM_VECTOR(const struct pm_binary *) missing;
 	PM_VECTOR(struct pm_pt_part) parts; /* it keeps those of earlier uses, for their memory */

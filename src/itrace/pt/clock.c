@@ -48,28 +48,10 @@ static bool interrupts_cycles(const struct pm_pt_clock *clock, const struct pm_p
 	       (packet->type >= PM_PT_EXSTOP && packet->type <= PM_PT_PWRX);
 }
 
-/* Moves past short CYCs, TNTs and TIPs, which are nearly all of such a trace. Gives the cycles. */
-static uint64_t skim(struct pm_pt_packets *packets, bool *follows_cycles)
+/* The TSC ticks in a cycle, by the bus ratio. */
+static double nominal_cycle(const struct pm_pt_clock *clock)
 {
-	const uint8_t *at = packets->at;
-	uint64_t cycles = 0;
-
-	while (packets->end - at > (ptrdiff_t)sizeof(uint64_t) && !packets->item_size) {
-		if (pm_pt_is_short_cyc(at)) {
-			cycles += pm_pt_take_short_cyc(&at);
-			*follows_cycles = true;
-			continue;
-		}
-		bool is_tip = (*at & PM_PT_IP_HEADER_MASK) == PM_PT_TIP_HEADER;
-		unsigned address_size = pm_pt_address_size(*at >> 5) * is_tip;
-
-		if (!(address_size | pm_pt_is_short_tnt(*at)))
-			break;
-		at += 1 + address_size;
-		*follows_cycles = false;
-	}
-	packets->at = at;
-	return cycles;
+	return (double)clock->info->non_turbo_ratio / clock->bus_ratio;
 }
 
 /* The length of a cycle between this MTC and the next that comes with a count of cycles. */
@@ -79,7 +61,7 @@ static double measure_cycle(struct pm_pt_clock ahead, struct pm_pt_packets packe
 	bool follows_cycles = false;
 
 	for (;;) {
-		cycles += skim(&packets, &follows_cycles);
+		cycles += pm_pt_skim(ahead.skimmer, &packets, &follows_cycles);
 		struct pm_pt_packet packet = pm_pt_packet_next(&packets);
 
 		if (interrupts_cycles(&ahead, &packet))
@@ -100,16 +82,34 @@ static double measure_cycle(struct pm_pt_clock ahead, struct pm_pt_packets packe
 	}
 	double length = cycles ? (double)(ahead.now - start) / (double)cycles : -1;
 
-	if (ahead.bus_ratio && length > LONGEST_MEASURED_CYCLE * pm_pt_clock_nominal_cycle(&ahead))
+	if (ahead.bus_ratio && length > LONGEST_MEASURED_CYCLE * nominal_cycle(&ahead))
 		return -1;
 	return length;
 }
 
+static void choose_cycle(struct pm_pt_clock *clock)
+{
+	bool is_measured = clock->measured_cycle >= 0;
+
+	clock->has_cycle = clock->cycles_start > 0 && (is_measured || clock->bus_ratio);
+	if (clock->has_cycle)
+		clock->cycle = is_measured ? clock->measured_cycle : nominal_cycle(clock);
+}
+
 static void restart_cycles(struct pm_pt_clock *clock, double measured_cycle)
 {
-	clock->cycles_start = clock->now;
+	clock->cycles_start = (double)clock->now;
 	clock->cycles = 0;
 	clock->measured_cycle = measured_cycle;
+	choose_cycle(clock);
+}
+
+static bool count_cycles(struct pm_pt_clock *clock, uint64_t cycles)
+{
+	if (clock->has_cycle)
+		clock->now = pm_pt_clock_after(clock, cycles);
+	clock->cycles += cycles;
+	return clock->has_cycle;
 }
 
 bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *packet,
@@ -139,9 +139,10 @@ bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *pac
 			restart_cycles(clock, measure_cycle(*clock, *rest));
 		return true;
 	case PM_PT_CYC:
-		return pm_pt_clock_count_cycles(clock, packet->value);
+		return count_cycles(clock, packet->value);
 	case PM_PT_CBR:
 		clock->bus_ratio = (uint8_t)packet->value;
+		choose_cycle(clock);
 		return false;
 	case PM_PT_STOP:
 		clock->has_crystal = false;
@@ -156,10 +157,10 @@ void pm_pt_clock_lead_in(struct pm_pt_clock *clock, struct pm_bytes trace)
 	struct pm_pt_packets packets = pm_pt_packets_of(trace);
 
 	while (packets.at != packets.end) {
-		uint64_t cycles = skim(&packets, &clock->follows_cycles);
+		uint64_t cycles = pm_pt_skim(clock->skimmer, &packets, &clock->follows_cycles);
 
 		if (cycles)
-			pm_pt_clock_count_cycles(clock, cycles);
+			count_cycles(clock, cycles);
 		struct pm_pt_packet packet = pm_pt_packet_next(&packets);
 
 		if (packet.type <= PM_PT_CUT)

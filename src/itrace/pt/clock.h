@@ -2,10 +2,11 @@
 #pragma once
 
 #include "format/trace.h"
-#include "itrace/pt/packet.h"
+#include "itrace/pt/skim.h"
 
 struct pm_pt_clock {
 	const struct pm_trace_info *info;
+	const struct pm_pt_skimmer *skimmer;
 	unsigned mtc_shift; /* an MTC comes every 2^this ticks of the crystal */
 	uint64_t now;	    /* 0 until the first TSC */
 	uint64_t reference; /* a time near the trace's, for the byte that a TSC packet lacks */
@@ -17,9 +18,11 @@ struct pm_pt_clock {
 	uint64_t crystal_start, crystal_ticks;
 
 	unsigned bus_ratio;
-	bool follows_cycles; /* the packet before was a CYC */
-	uint64_t cycles_start, cycles;
-	double measured_cycle; /* in TSC ticks; negative if unknown */
+	bool follows_cycles;	    /* the packet before was a CYC */
+	bool has_cycle;		    /* the next two are known, so a CYC tells the time */
+	double cycles_start, cycle; /* in TSC ticks */
+	double measured_cycle;	    /* negative if unknown; then the bus ratio gives `cycle` */
+	uint64_t cycles;
 };
 
 /*
@@ -29,25 +32,14 @@ struct pm_pt_clock {
 bool pm_pt_clock_apply(struct pm_pt_clock *clock, const struct pm_pt_packet *packet,
 		       const struct pm_pt_packets *rest);
 
-/* The TSC ticks in a cycle, by the bus ratio. */
-PM_INLINE double pm_pt_clock_nominal_cycle(const struct pm_pt_clock *clock)
+/* The time once this many more cycles are counted. The clock must have a cycle. */
+PM_INLINE uint64_t pm_pt_clock_after(const struct pm_pt_clock *clock, uint64_t cycles)
 {
-	return (double)clock->info->non_turbo_ratio / clock->bus_ratio;
-}
+	double time = clock->cycles_start + (double)(clock->cycles + cycles) * clock->cycle;
 
-/* As pm_pt_clock_apply() for a CYC, but the caller sets `follows_cycles`. */
-PM_INLINE bool pm_pt_clock_count_cycles(struct pm_pt_clock *clock, uint64_t cycles)
-{
-	clock->cycles += cycles;
-	if (!clock->cycles_start || (clock->measured_cycle < 0 && !clock->bus_ratio))
-		return false;
-	double cycle = clock->measured_cycle < 0 ? pm_pt_clock_nominal_cycle(clock)
-						 : clock->measured_cycle;
-	double time = (double)clock->cycles_start + (double)clock->cycles * cycle;
-
-	if (time < (double)INT64_MAX)
-		clock->now = PM_MAX(clock->now, (uint64_t)(int64_t)time);
-	return true;
+	if (PM_UNLIKELY(time >= (double)INT64_MAX))
+		return clock->now;
+	return PM_MAX(clock->now, (uint64_t)(int64_t)time);
 }
 
 /* Applies the trace before a PSB for its timing alone. */

@@ -178,6 +178,7 @@ static void submit_replay(struct decoder *self, struct pm_pt_chunk *chunk)
 static size_t walk_memory(const struct pm_pt_chunk *chunk)
 {
 	return chunk->steps.capacity * sizeof(struct pm_pt_step) +
+	       chunk->timings.capacity * sizeof(struct pm_pt_timing) +
 	       chunk->marks.capacity * sizeof(struct pm_pt_mark);
 }
 
@@ -267,6 +268,7 @@ static void free_chunk(struct pm_pt_chunk *chunk)
 	pm_buffer_free(&chunk->previous);
 	pm_vector_free(&chunk->stays);
 	pm_vector_free(&chunk->steps);
+	pm_vector_free(&chunk->timings);
 	pm_vector_free(&chunk->marks);
 	pm_vector_free(&chunk->missing);
 	pm_vector_each(part, &chunk->parts) {
@@ -332,6 +334,7 @@ static void set_up_clocks(struct pm_pt_setup *setup)
 	struct pm_trace_info *info = &setup->trace->info;
 	uint64_t mask = info->mtc_period_mask;
 
+	pm_pt_skimmer_init(&setup->skimmer);
 	if (mask)
 		setup->mtc_shift =
 			(setup->trace->event->attr.config & mask) >> __builtin_ctzll(mask) &

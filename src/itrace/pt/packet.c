@@ -43,7 +43,7 @@ static struct shape shape_of(const uint8_t *at, unsigned item_size)
 		return (struct shape){PM_PT_BIP, 1, item_size, false};
 	if (pm_pt_is_short_tnt(header))
 		return (struct shape){PM_PT_TNT, 1, 0, false};
-	if ((header & 3) == 3)
+	if (pm_pt_is_cyc(header))
 		return (struct shape){PM_PT_CYC, 1, 0, false};
 	switch (header) {
 	case 0:
@@ -77,7 +77,7 @@ static struct shape shape_of(const uint8_t *at, unsigned item_size)
 /* Gives the size, or 0 if the count does not end. */
 static size_t read_cycles(const uint8_t *at, uint64_t *cycles)
 {
-	bool continues = at[0] & 4;
+	bool continues = at[0] & PM_PT_CYC_CONTINUES;
 	size_t size = 1;
 
 	*cycles = at[0] >> 3;

@@ -83,23 +83,29 @@ bool pm_pt_is_status(enum pm_pt_packet_type type);
 /* The header bytes that matter most for speed. */
 #define PM_PT_IP_HEADER_MASK 0x1f
 #define PM_PT_TIP_HEADER 0x0d
+#define PM_PT_CYC_CONTINUES 4
 
 PM_INLINE bool pm_pt_is_short_tnt(uint8_t header)
 {
 	return !(header & 1) && header > 2;
 }
 
+PM_INLINE bool pm_pt_is_cyc(uint8_t header)
+{
+	return (header & 3) == 3;
+}
+
 /* A CYC of one or two bytes, as nearly all are. */
 PM_INLINE bool pm_pt_is_short_cyc(const uint8_t *at)
 {
-	return (at[0] & 3) == 3 && !(at[0] >> 2 & at[1] & 1);
+	return pm_pt_is_cyc(at[0]) && !(at[0] >> 2 & at[1] & 1);
 }
 
 /* Moves past it, and gives its count. */
 PM_INLINE unsigned pm_pt_take_short_cyc(const uint8_t **at)
 {
 	unsigned header = (*at)[0], continues = header >> 2 & 1;
-	unsigned cycles = header >> 3 | ((*at)[1] >> 1 << 5 & -continues);
+	unsigned cycles = header >> 3 | ((*at)[1] << 4 & -continues);
 
 	*at += 1 + continues;
 	return cycles;

@@ -152,52 +152,88 @@ PM_INLINE void prefetch_after(const struct pm_pt_chunk *chunk, const struct pm_p
 		__builtin_prefetch(step[PREFETCH_DISTANCE].first);
 }
 
-/*
- * It writes one for every block, and keeps those that are wanted. Gives the end of these. Since the
- * loop's end does not wait for the blocks, the processor follows several steps at once.
- */
-PM_INLINE struct pm_listed_branch *list_step(const struct pm_pt_step *step, uint64_t ip,
-					     unsigned wanted_flow, unsigned extra_flow,
-					     struct pm_listed_branch *out)
-{
-	struct pm_pt_route route = pm_pt_route_of(step, ip);
-
-	for (unsigned left = step->blocks;;) {
-		unsigned flow = route.block->flow | extra_flow;
-		bool is_wanted = pm_pt_route_branches(&route) & !!(flow & wanted_flow);
-
-		out->from = route.ip + route.block->last;
-		out->flow = flow;
-		if (!--left) {
-			out->to = step->to;
-			return out + is_wanted;
-		}
-		pm_pt_route_advance(&route);
-		out->to = route.ip;
-		out += is_wanted;
-	}
-}
-
-/* Replays steps up to `end` for as long as they give only branches, at the time that is written. */
-static void list_steps(struct pm_pt_chunk *chunk, const struct pm_pt_step *end)
+/* Applies the timing packets that come before the step and the mark. */
+PM_INLINE void take_timings(struct pm_pt_chunk *chunk, size_t step, const struct pm_pt_mark *mark)
 {
 	struct pm_pt_replay *at = &chunk->replay;
-	const struct pm_pt_step *step = &chunk->steps.items[at->step];
-	struct pm_listed_branch *start = pm_sample_writer_next_branch(&chunk->writer), *out = start;
-	const struct pm_listed_branch *limit = start + chunk->writer.branch_room;
-	unsigned wanted_flow = chunk->setup->trace->options->branch_flow;
-	unsigned extra_flow = at->transaction_flow;
-	uint64_t due = at->due, ip = next_ip(chunk);
+	const struct pm_pt_timing *timings = chunk->timings.items;
 
-	for (; step < end && step->blocks && !step->ends_trace && step[1].instructions < due &&
-	       (uint16_t)(step[1].branches - step->branches) < limit - out;
-	     step++) {
+	for (; at->timing < mark->timings && timings[at->timing].point.step <= step; at->timing++)
+		at->settled = PM_MAX(at->settled, timings[at->timing].time);
+}
+
+/* A step whose branches are being listed. */
+struct listing {
+	struct pm_pt_route route;
+	unsigned blocks_left;
+	unsigned wanted_flow, extra_flow;
+	struct pm_listed_branch *end;
+};
+
+/*
+ * It writes a branch for every block, and keeps those that are wanted. Since a step's end does not
+ * wait for the blocks, the processor follows several steps at once.
+ */
+PM_INLINE void list_block(struct listing *list, const struct pm_pt_step *step)
+{
+	struct pm_pt_route *route = &list->route;
+	struct pm_listed_branch *out = list->end;
+	unsigned flow = route->block->flow | list->extra_flow;
+
+	list->end += pm_pt_route_branches(route) & !!(flow & list->wanted_flow);
+	out->from = route->ip + route->block->last;
+	out->flow = flow;
+	if (--list->blocks_left)
+		pm_pt_route_advance(route);
+	else
+		route->ip = step->to;
+	out->to = route->ip;
+}
+
+/* Gives the writer the branches that were listed up to `end`, at the time that is now. */
+PM_INLINE void add_listed(struct pm_pt_chunk *chunk, const struct pm_listed_branch *end)
+{
+	const struct pm_listed_branch *start = pm_sample_writer_next_branch(&chunk->writer);
+
+	if (end == start)
+		return;
+	update_time(chunk);
+	pm_sample_writer_add_branches(&chunk->writer, end - start);
+}
+
+/* Replays the steps before the mark for as long as they give only branches. */
+static void list_steps(struct pm_pt_chunk *chunk, const struct pm_pt_mark *mark)
+{
+	struct pm_pt_replay *at = &chunk->replay;
+	struct listing list = {.wanted_flow = chunk->setup->trace->options->branch_flow,
+			       .extra_flow = at->transaction_flow,
+			       .end = pm_sample_writer_next_branch(&chunk->writer)};
+	const struct pm_listed_branch *limit = list.end + chunk->writer.branch_room;
+	const struct pm_pt_step *step = &chunk->steps.items[at->step];
+	uint64_t due = at->due, ip = next_ip(chunk);
+	size_t index = at->step;
+
+	for (; index < mark->point.step && step->blocks && !step->ends_trace &&
+	       step[1].instructions < due &&
+	       (uint16_t)(step[1].branches - step->branches) < limit - list.end;
+	     index++, ip = step++->to) {
 		prefetch_after(chunk, step);
-		out = list_step(step, ip, wanted_flow, extra_flow, out);
-		ip = step->to;
+		take_timings(chunk, index, mark);
+		list.route = pm_pt_route_of(step, ip);
+		list.blocks_left = step->blocks;
+		if (at->now != at->settled) { /* as in replay_step() */
+			while (list.blocks_left && list.route.block->exit < PM_PT_EXIT_CONDITION)
+				list_block(&list, step);
+			if (!list.blocks_left)
+				continue;
+			add_listed(chunk, list.end);
+			at->now = at->settled;
+		}
+		while (list.blocks_left)
+			list_block(&list, step);
 	}
-	pm_sample_writer_add_branches(&chunk->writer, out - start);
-	at->step = step - chunk->steps.items;
+	add_listed(chunk, list.end);
+	at->step = index;
 }
 
 static bool needs_history(const struct pass *pass, const struct pm_pt_mark *mark)
@@ -234,7 +270,7 @@ static void aim(const struct pass *pass)
 		while (at->needy_mark + 1 < chunk->marks.count &&
 		       !needs_history(pass, &chunk->marks.items[at->needy_mark]))
 			at->needy_mark++;
-		at->target = PM_MIN(at->target, chunk->marks.items[at->needy_mark].step);
+		at->target = PM_MIN(at->target, chunk->marks.items[at->needy_mark].point.step);
 	}
 	if (at->target + 1 == chunk->steps.count && !pass->is_summary && pass->history_size &&
 	    !needs_history(pass, &chunk->marks.items[at->needy_mark])) {
@@ -300,9 +336,6 @@ PM_INLINE void replay_mark(struct pass *pass, const struct pm_pt_mark *mark)
 	struct pm_pt_replay *at = pass->at;
 
 	switch (mark->kind) {
-	case PM_PT_MARK_CLOCK:
-		at->settled = PM_MAX(at->settled, mark->value);
-		break;
 	case PM_PT_MARK_ESTIMATE:
 		at->now = at->settled = PM_MAX(at->settled, mark->value);
 		break;
@@ -327,23 +360,20 @@ PM_INLINE void replay_mark(struct pass *pass, const struct pm_pt_mark *mark)
 	}
 }
 
-/* Skips to the last timing packet in a row before the steps that are needed. */
-static void skip_clocks(struct pm_pt_chunk *chunk)
+/* Skips towards the steps that are needed. The step after a timing packet uses its time up. */
+static void skip_steps(struct pm_pt_chunk *chunk, const struct pm_pt_mark *mark)
 {
 	struct pm_pt_replay *at = &chunk->replay;
-	const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
-	uint64_t now = at->now, settled = at->settled;
-	size_t step = at->step;
+	const struct pm_pt_timing *timings = chunk->timings.items;
+	size_t end = at->timing;
 
-	for (; mark->kind == PM_PT_MARK_CLOCK && mark->step <= at->resume; mark++) {
-		now = mark->step > step ? settled : now;
-		settled = PM_MAX(settled, mark->value);
-		step = mark->step;
-	}
-	at->mark = mark - chunk->marks.items;
-	at->step = step;
-	at->now = now;
-	at->settled = settled;
+	at->step = PM_MIN(at->resume, mark->point.step);
+	while (end < mark->timings && timings[end].point.step < at->step)
+		end++;
+	if (end > at->timing)
+		at->settled = PM_MAX(at->settled, timings[end - 1].time);
+	at->timing = end;
+	at->now = at->settled;
 }
 
 PM_INLINE void run(struct pass pass)
@@ -357,9 +387,10 @@ PM_INLINE void run(struct pass pass)
 	       chunk->writer.started < PIECE_LIMIT) {
 		const struct pm_pt_mark *mark = &chunk->marks.items[at->mark];
 
-		if (lists && chunk->writer.branch_room && at->written == at->settled)
-			list_steps(chunk, &chunk->steps.items[mark->step]);
-		if (at->step == mark->step) {
+		if (lists && chunk->writer.branch_room)
+			list_steps(chunk, mark);
+		take_timings(chunk, at->step, mark);
+		if (at->step == mark->point.step) {
 			replay_mark(&pass, mark);
 			at->mark++;
 			continue;
@@ -367,9 +398,7 @@ PM_INLINE void run(struct pass pass)
 		if (skips && at->step >= at->target)
 			aim(&pass);
 		if (skips && at->step < at->resume) {
-			at->step = PM_MIN(at->resume, mark->step);
-			at->now = at->settled;
-			skip_clocks(chunk);
+			skip_steps(chunk, mark);
 		} else {
 			prefetch_after(chunk, &chunk->steps.items[at->step]);
 			replay_step(&pass, &chunk->steps.items[at->step]);

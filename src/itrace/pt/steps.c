@@ -223,8 +223,8 @@ bool pm_pt_step_through(struct pm_pt_walker *walker, uint64_t target, bool ends_
 }
 
 /*
- * The next two try one packet on a copy of the place. They give false for anything unusual, which
- * the general code then does again.
+ * The next three try one packet with a copy of the place. They give false for anything unusual,
+ * which the general code then does again.
  */
 #define QUICK_STEP_LIMIT 16
 
@@ -263,6 +263,29 @@ PM_INLINE bool try_target(struct pm_pt_paths *paths, struct pm_pt_place *place, 
 	return false;
 }
 
+/* Takes a short CYC. It leaves a change of task, and making room, to the general code. */
+PM_INLINE bool try_cycles(struct pm_pt_walker *walker, const struct pm_pt_place *place,
+			  const uint8_t **at)
+{
+	struct pm_pt_chunk *chunk = walker->chunk;
+	const uint8_t *after = *at;
+	unsigned cycles = pm_pt_take_short_cyc(&after);
+
+	if (PM_LIKELY(walker->clock.has_cycle && walker->setup->needs_clock)) {
+		uint64_t time = pm_pt_clock_after(&walker->clock, cycles);
+
+		if (PM_UNLIKELY(time >= walker->next_stay_tsc ||
+				chunk->timings.count == chunk->timings.capacity))
+			return false;
+		walker->clock.now = time;
+		chunk->timings.items[chunk->timings.count++] =
+			(struct pm_pt_timing){pm_pt_point_of(chunk, place), time};
+	}
+	walker->clock.cycles += cycles;
+	*at = after;
+	return true;
+}
+
 void pm_pt_step_quickly(struct pm_pt_walker *walker)
 {
 	const uint8_t *at = walker->packets.at, *start = at, *after_cycles = NULL;
@@ -284,10 +307,8 @@ void pm_pt_step_quickly(struct pm_pt_walker *walker)
 			continue;
 		}
 		if (pm_pt_is_short_cyc(at)) {
-			walker->place.step = place.step;
-			walker->place.instructions = place.instructions;
-			if (pm_pt_clock_count_cycles(&walker->clock, pm_pt_take_short_cyc(&at)))
-				pm_pt_mark_clock(walker);
+			if (!try_cycles(walker, &place, &at))
+				break;
 			after_cycles = at;
 			continue;
 		}

@@ -68,18 +68,36 @@ static void enter_stay(struct pm_pt_walker *walker, size_t index)
 	mark_value(walker, PM_PT_MARK_TASK, index);
 }
 
-void pm_pt_follow_stays(struct pm_pt_walker *walker, uint64_t time)
+/* Moves on to the task that ran at this time. */
+static void follow_stays(struct pm_pt_walker *walker, uint64_t time)
 {
 	while (time >= walker->next_stay_tsc && walker->stay + 1 < walker->chunk->stays.count)
 		enter_stay(walker, walker->stay + 1);
 }
 
+static void add_timing(struct pm_pt_walker *walker)
+{
+	struct pm_pt_chunk *chunk = walker->chunk;
+	struct pm_pt_timing timing = {pm_pt_point_of(chunk, &walker->place), walker->clock.now};
+
+	if (!walker->setup->needs_clock)
+		return;
+	chunk->failed |= !pm_vector_push(&chunk->timings, timing);
+	follow_stays(walker, timing.time);
+}
+
 void pm_pt_mark_estimate(struct pm_pt_walker *walker)
 {
-	uint32_t instructions = walker->place.instructions - walker->clock_instructions;
+	struct pm_pt_chunk *chunk = walker->chunk;
+	uint32_t timed =
+		chunk->timings.count ? pm_vector_last(&chunk->timings)->point.instructions : 0;
+	uint64_t time = pm_pt_clock_estimate(&walker->clock, walker->place.instructions - timed);
 
-	pm_pt_mark_time(walker, PM_PT_MARK_ESTIMATE,
-			pm_pt_clock_estimate(&walker->clock, instructions));
+	if (!walker->setup->needs_clock)
+		return;
+	mark_value(walker, PM_PT_MARK_ESTIMATE, time);
+	chunk->last_time = PM_MAX(chunk->last_time, time);
+	follow_stays(walker, time);
 }
 
 static void set_transaction(struct pm_pt_walker *walker, bool is_open)
@@ -268,7 +286,7 @@ static struct pm_pt_packet read_packet(struct pm_pt_walker *walker)
 
 	if (packet.type != PM_PT_PAD &&
 	    pm_pt_clock_apply(&walker->clock, &packet, &walker->packets))
-		pm_pt_mark_clock(walker);
+		add_timing(walker);
 	if (packet.type >= PM_PT_TIP && packet.type <= PM_PT_FUP && packet.compression)
 		packet.value = walker->last_ip =
 			pm_pt_address(walker->last_ip, packet.compression, packet.value);
@@ -332,7 +350,7 @@ static void take_overflow(struct pm_pt_walker *walker)
 {
 	set_transaction(walker, false);
 	unbind(walker);
-	pm_pt_mark_clock(walker);
+	add_timing(walker);
 	pm_pt_fail(walker, PM_FAULT_OVERFLOW, walker->place.ip);
 	walker->state = PM_PT_OVERFLOWED;
 }
@@ -460,13 +478,14 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 		.packets = pm_pt_packets_of(pm_buffer_view(&chunk->bytes)),
 		.state = PM_PT_OFF,
 		.clock = {.info = &setup->trace->info,
+			  .skimmer = &setup->skimmer,
 			  .mtc_shift = setup->mtc_shift,
 			  .reference = chunk->reference},
 		.next_mode =
 			setup->trace->kernel_start > UINT32_MAX ? PM_PT_MODE_64 : PM_PT_MODE_32,
 	};
 
-	chunk->marks.count = chunk->missing.count = 0;
+	chunk->timings.count = chunk->marks.count = chunk->missing.count = 0;
 	chunk->last_time = 0;
 	if (!pm_pt_grow_steps(&walker))
 		return;
@@ -478,5 +497,7 @@ void pm_pt_walk(struct pm_pt_chunk *chunk, struct pm_pt_paths *paths)
 	*walker.place.step = (struct pm_pt_step){.instructions = walker.place.instructions,
 						 .branches = walker.place.branches};
 	chunk->steps.count = walker.place.step + 1 - chunk->steps.items;
+	if (chunk->timings.count)
+		chunk->last_time = PM_MAX(chunk->last_time, pm_vector_last(&chunk->timings)->time);
 	chunk->failed |= paths->failed;
 }

@@ -36,7 +36,6 @@ struct pm_pt_walker {
 	uint64_t returns[PM_PT_RETURN_LIMIT];
 
 	struct pm_pt_clock clock;
-	uint32_t clock_instructions; /* the count at the last timing packet */
 	size_t stay;
 	uint64_t next_stay_tsc;
 
@@ -53,36 +52,21 @@ struct pm_pt_walker {
 	const struct pm_binary *blind_to;
 };
 
+PM_INLINE struct pm_pt_point pm_pt_point_of(const struct pm_pt_chunk *chunk,
+					    const struct pm_pt_place *place)
+{
+	return (struct pm_pt_point){place->step - chunk->steps.items, place->instructions};
+}
+
 /* Adds a mark before the next step. */
 PM_INLINE void pm_pt_mark(struct pm_pt_walker *walker, struct pm_pt_mark mark)
 {
 	struct pm_pt_chunk *chunk = walker->chunk;
 
-	mark.step = walker->place.step - chunk->steps.items;
-	mark.instructions = walker->place.instructions;
+	mark.point = pm_pt_point_of(chunk, &walker->place);
+	mark.timings = chunk->timings.count;
 	if (!pm_vector_push(&chunk->marks, mark))
 		chunk->failed = true;
-}
-
-/* Moves on to the task that ran at this time. */
-void pm_pt_follow_stays(struct pm_pt_walker *walker, uint64_t time);
-
-PM_INLINE void pm_pt_mark_time(struct pm_pt_walker *walker, enum pm_pt_mark_kind kind,
-			       uint64_t time)
-{
-	if (!walker->setup->needs_clock)
-		return;
-	pm_pt_mark(walker, (struct pm_pt_mark){.kind = kind, .value = time});
-	walker->chunk->last_time = PM_MAX(walker->chunk->last_time, time);
-	if (PM_UNLIKELY(time >= walker->next_stay_tsc))
-		pm_pt_follow_stays(walker, time);
-}
-
-/* Marks the time of a timing packet. */
-PM_INLINE void pm_pt_mark_clock(struct pm_pt_walker *walker)
-{
-	walker->clock_instructions = walker->place.instructions;
-	pm_pt_mark_time(walker, PM_PT_MARK_CLOCK, walker->clock.now);
 }
 
 /* Marks the time that the instructions since the last timing packet suggest. */
