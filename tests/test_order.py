@@ -1,6 +1,7 @@
 """Time order, whatever the shape of the recording, the memory budget and the number of threads."""
 
 import random
+from array import array
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,25 @@ def test_order_is_by_time_and_then_by_place(to_ctf, build, home, seed, shape):
             # A late record may be in a stream of its own, which leaves equal times unordered.
             actual.sort()
         assert actual == expected, (container, compress, budget, jobs)
+
+
+@pytest.mark.parametrize("container, compress", [("pipe", 0), ("v2", 1)])
+def test_spilling_only_the_newest_runs_keeps_equal_times_in_place(perfmill, build, home, container,
+                                                                  compress):
+    recording = Recording(NO_CPU)
+    for step in range(12):
+        for cpu in range(2):
+            times = array("Q", (1 + 20 * step + index // 1000 for index in range(20000)))
+            recording.bulk("sample", 20000, time=times, ip=range(cpu << 20, 1 << 30))
+        recording.round()
+    data = build(recording, container=container, compress=compress).read_bytes()
+    if compress:  # One compressed record then expands to several runs.
+        data = perfmill("inject", "-z", "--format=v2", input=data).output
+    outputs = set()
+    for budget in (1 << 30, 1 << 24, 1 << 22, 1 << 20):
+        set_budget(home, budget)
+        outputs.add(perfmill("inject", "-b", input=data).output)
+    assert len(outputs) == 1
 
 
 @pytest.mark.parametrize("container", ["v2", "pipe"])

@@ -42,8 +42,10 @@ static void insert(struct pm_merge_heap *heap, struct run *run)
 
 static void destroy_run(struct pm_merge *merge, struct run *run)
 {
-	if (run->level)
+	if (run->level) {
 		pm_spill_release(&merge->spill, run->spilled);
+		merge->spilled_runs--;
+	}
 	merge->held -= run->memory;
 	pm_batch_free(&run->window);
 	free(run);
@@ -85,6 +87,48 @@ static struct pm_error *renew_top(struct pm_merge *merge, struct pm_merge_heap *
 	return NULL;
 }
 
+/* The top run's records come first while they are older than this. */
+PM_INLINE uint64_t rival_time(const struct pm_merge_heap *heap, uint64_t until)
+{
+	uint64_t time = until + (until < UINT64_MAX);
+
+	for (size_t i = 1; i < PM_MIN(heap->heads.count, 3); i++)
+		time = PM_MIN(time, heap->heads.items[i].time);
+	return time;
+}
+
+/*
+ * Moves the run's next record, and with the same copy its neighbours in memory that are older than
+ * `rival`. The batch has room for the run's records.
+ */
+PM_INLINE void move_stretch(struct run *run, uint64_t rival, struct pm_batch *batch)
+{
+	struct pm_record *out = batch->records.items + batch->records.count;
+	const struct pm_record *next = run->next;
+	const uint8_t *from = next->bytes;
+	uint8_t *to = batch->data.data + batch->data.size;
+	size_t size = 0, room = PM_BATCH_SIZE - batch->data.size;
+
+	if (PM_UNLIKELY(next->member)) {
+		*out = *next;
+		size = pm_record_pack(next++, to, out++);
+	} else {
+		do {
+			*out = *next;
+			out++->bytes = to + size;
+			size += next++->size;
+		} while (next != run->end && next->time < rival && size < room &&
+			 next->bytes == from + size && !next->member);
+		memcpy(to, from, size);
+	}
+	/* With many runs, a run's next turn comes after its lines have left the cache. */
+	pm_prefetch(next, 2 * sizeof(*next));
+	pm_prefetch(from, size + next[-1].size);
+	run->next = next;
+	batch->records.count = out - batch->records.items;
+	batch->data.size += size;
+}
+
 static struct pm_error *take(struct pm_merge *merge, struct pm_merge_heap *heap, uint64_t until,
 			     struct pm_batch *batch)
 {
@@ -95,15 +139,10 @@ static struct pm_error *take(struct pm_merge *merge, struct pm_merge_heap *heap,
 	while (heap->heads.count && heads[0].time <= until && !pm_merge_batch_is_full(batch)) {
 		struct run *run = heads[0].run;
 
-		PM_TRY_ALLOC(pm_vector_reserve(&batch->records, batch->records.count + 1));
-		struct pm_record *record = &batch->records.items[batch->records.count++];
-		*record = *run->next;
-		batch->data.size +=
-			pm_record_pack(run->next, batch->data.data + batch->data.size, record);
-		/* With many runs, a run's next turn comes after its lines have left the cache. */
-		pm_prefetch(run->next, 3 * sizeof(*record));
-		pm_prefetch(run->next->bytes, 2 * record->size);
-		if (PM_LIKELY(++run->next != run->end))
+		PM_TRY_ALLOC(pm_vector_reserve(&batch->records,
+					       batch->records.count + (run->end - run->next)));
+		move_stretch(run, rival_time(heap, until), batch);
+		if (PM_LIKELY(run->next != run->end))
 			heads_replace_top(heads, heap->heads.count,
 					  (struct pm_merge_head){run->next->time, run});
 		else
@@ -154,7 +193,7 @@ static struct pm_error *write_spill(struct pm_merge *merge, struct pm_merge_heap
 	return NULL;
 }
 
-/* Merges all runs of one level into one run of the next. */
+/* Merges the runs of one level into one run of the next. */
 static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 {
 	struct run merged = {
@@ -166,9 +205,10 @@ static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 	merge->heap.heads.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct run *run = merge->heap.heads.items[i].run;
+		bool leaves = run->level == level && run->age >= merge->first_to_spill;
 
-		insert(run->level == level ? &leaving : &merge->heap, run);
-		if (run->level == level)
+		insert(leaves ? &leaving : &merge->heap, run);
+		if (leaves)
 			merged.age = PM_MIN(merged.age, run->age);
 	}
 	struct pm_error *error = write_spill(merge, &leaving);
@@ -179,6 +219,7 @@ static struct pm_error *spill(struct pm_merge *merge, unsigned level)
 	merged.spilled.end = merge->spill.size;
 	merged.unread = merged.spilled;
 	*run = merged;
+	merge->spilled_runs++;
 	return add_run(merge, run, true);
 }
 
@@ -186,6 +227,9 @@ static struct pm_error *keep_to_budget(struct pm_merge *merge)
 {
 	bool crowded = merge->held > merge->budget;
 
+	/* Those that stay are older than all spilled ones, or `age` could not break ties. */
+	if (merge->releases_early && !merge->spilled_runs && merge->held <= merge->budget / 4 * 3)
+		merge->first_to_spill = merge->runs_made;
 	for (unsigned level = 0; crowded; level++) {
 		size_t above = 0;
 

@@ -17,7 +17,11 @@ struct pm_merge {
 	size_t budget;
 	struct pm_spill spill;
 	size_t held; /* by the runs that count against the budget */
-	uint64_t runs_made;
+	/* Set it if records will be taken before all have come. The oldest runs are then not
+	 * spilled. */
+	bool releases_early;
+	uint64_t runs_made, first_to_spill;
+	size_t spilled_runs;
 	struct pm_merge_heap heap;
 };
 

@@ -45,6 +45,7 @@ static struct pm_error *hold_batch(struct order *order)
 		if (record->type == PM_RECORD_FINISHED_ROUND && !order->options.ignore_rounds) {
 			order->released_by_rounds = order->newest_at_last_round;
 			order->newest_at_last_round = newest;
+			order->merge.releases_early = order->is_stream;
 		}
 		if (!pm_order_keeps(record) ||
 		    (order->options.drop_samples && record->type == PM_RECORD_SAMPLE))
