@@ -36,6 +36,7 @@ struct pm_error *pm_editor_begin(struct pm_editor *editor, const struct pm_run *
 	for (uint32_t type = 0; type < PM_COUNT_OF(editor->leaves_alone); type++)
 		editor->leaves_alone[type] = pm_editor_keeps_type(editor, type) &&
 					     (!editor->changes_records || type == PM_RECORD_SAMPLE);
+	editor->keeps_samples = pm_editor_keeps_type(editor, PM_RECORD_SAMPLE);
 	return NULL;
 }
 
@@ -137,6 +138,8 @@ bool pm_editor_touches(const struct pm_editor *editor, const struct pm_batch *ba
 
 static bool keeps_record(const struct pm_editor *editor, const struct pm_record *record)
 {
+	if (PM_LIKELY(record->type == PM_RECORD_SAMPLE))
+		return editor->keeps_samples;
 	if (record->type == PM_RECORD_EVENT_UPDATE &&
 	    pm_table_find(&editor->dropped_ids, pm_event_update_id(record)))
 		return false;

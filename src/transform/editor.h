@@ -11,6 +11,7 @@ struct pm_editor {
 	bool drops_events;
 	bool leaves_alone[PM_RECORD_USER_END]; /* no edit touches records of the type */
 	bool changes_records;
+	bool keeps_samples;
 	bool swap;
 };
 

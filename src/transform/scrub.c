@@ -167,6 +167,18 @@ static void copy_part(struct pm_bytes raw, struct pm_bytes part, uint8_t *copy)
 		memcpy(copy + (part.data - raw.data), part.data, part.size);
 }
 
+/* Fields are small and mostly neighbours, so they wait in `kept` to be copied together. */
+PM_INLINE void keep_part(struct pm_bytes raw, struct pm_bytes part, struct pm_bytes *kept,
+			 uint8_t *copy)
+{
+	if (part.data == kept->data + kept->size) {
+		kept->size += part.size;
+	} else if (part.size) {
+		copy_part(raw, *kept, copy);
+		*kept = part;
+	}
+}
+
 /*
  * The kernel builds every payload in one buffer that it does not clear, so the gaps between fields
  * and the rest of a string hold bytes of earlier events, such as the path that a task opened.
@@ -175,6 +187,7 @@ static struct pm_error *keep_only_fields(const struct pm_edit_site *site, struct
 {
 	const struct pm_tracepoint *tracepoint = site->record->event->tracepoint;
 	uint8_t *copy = pm_arena_alloc(site->arena, raw->size);
+	struct pm_bytes kept = {raw->data, 0};
 
 	PM_TRY_ALLOC(copy);
 	memset(copy, 0, raw->size);
@@ -185,10 +198,12 @@ static struct pm_error *keep_only_fields(const struct pm_edit_site *site, struct
 		if (holds_registers(tracepoint, field))
 			continue;
 		if (field->place >= PM_FIELD_DATA_LOC && field->offset + 4 <= raw->size)
-			copy_part(*raw, (struct pm_bytes){raw->data + field->offset, 4}, copy);
-		copy_part(*raw, field->is_text ? pm_bytes_text(value.data, value.size) : value,
-			  copy);
+			keep_part(*raw, (struct pm_bytes){raw->data + field->offset, 4}, &kept,
+				  copy);
+		keep_part(*raw, field->is_text ? pm_bytes_text(value.data, value.size) : value,
+			  &kept, copy);
 	}
+	copy_part(*raw, kept, copy);
 	raw->data = copy;
 	return NULL;
 }
