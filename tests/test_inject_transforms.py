@@ -107,6 +107,18 @@ def test_a_map_is_shown_again_after_it_was_covered(perfmill, build, binaries):
     assert story("out") == ["a a", 0x1001, "a a", 0x1002, 0x1003, "b b", 0x2004, "a a", 0x2005]
 
 
+def test_a_kernel_map_of_all_addresses_hides_no_user_map(perfmill, build, binaries):
+    path = build(f"""
+        event cpu-clock sample=+callchain
+        mmap time=0 pid=-1 tid=0 mode=kernel start=0 len={(1 << 64) - 1} file=[kernel.kallsyms]
+        mmap start=0x1000 len=0x1000 file={binaries}/a
+        mmap start=0x3000 len=0x1000 file={binaries}/b
+        sample ip={KERNEL} callchain=kernel,{KERNEL},user,0x1010,0x2010,0x2020,0x3010
+    """)
+    perfmill("inject", "-B", "-i", path, "-o", "out")
+    assert story("out")[1:] == ["a a", "b b", KERNEL]
+
+
 def test_stack_memory_needs_every_map(perfmill, build, binaries):
     text = mapped(binaries).replace("+callchain", "+callchain,stack_user")
     perfmill("inject", "-b", "-i", build(text + "sample stack_user=00"), "-o", "out")

@@ -10,13 +10,23 @@
 
 #define ADDRESS_FIELDS \
 	(PM_SAMPLE_ADDR | PM_SAMPLE_CALLCHAIN | PM_SAMPLE_BRANCH_STACK | PM_SAMPLE_STACK_USER)
+#define PLAIN_FIELDS                                                                          \
+	(uint64_t)(PM_SAMPLE_IDENTIFIER | PM_SAMPLE_ID | PM_SAMPLE_STREAM_ID | PM_SAMPLE_IP | \
+		   PM_SAMPLE_TID | PM_SAMPLE_TIME | PM_SAMPLE_CPU | PM_SAMPLE_PERIOD |        \
+		   PM_SAMPLE_CALLCHAIN | PM_SAMPLE_RAW)
 
 struct search {
 	struct pm_hit_finder *finder;
 	const struct pm_record *record;
 	const struct pm_context *context;
 	uint64_t owner;
+	struct pm_recent_hits *recent;
 };
+
+PM_INLINE size_t half_of(uint64_t address)
+{
+	return address >> 63;
+}
 
 PM_INLINE struct pm_known_range *ways_for(const struct search *search, uint64_t address)
 {
@@ -35,57 +45,80 @@ PM_INLINE const struct pm_known_range *find_known(const struct search *search, u
 	return NULL;
 }
 
-static void remember(const struct search *search, uint64_t address, uint64_t start, uint64_t size)
+static void remember(const struct search *search, uint64_t address, struct pm_known_range range)
 {
 	struct pm_known_range *ways = ways_for(search, address);
 
 	memmove(ways + 1, ways, (WAYS - 1) * sizeof(*ways));
-	ways[0] = (struct pm_known_range){search->owner, start, size};
+	ways[0] = range;
+}
+
+/* Some recorders give the kernel's map all addresses. This leaves out those of user maps. */
+static struct pm_known_range kernel_range(const struct search *search, const struct pm_map *map,
+					  uint64_t address)
+{
+	const uint64_t starts[] = {0, address >> 63 << 63, address >> REGION_BITS << REGION_BITS};
+	const struct pm_address_space *user = search->context->user;
+	const struct pm_map *above = pm_address_space_next(user, address);
+	uint64_t start = address, end = above ? PM_MIN(above->start, map->end) : map->end;
+
+	for (size_t i = 0; i < PM_COUNT_OF(starts) && start == address; i++)
+		if (pm_address_space_next(user, PM_MAX(starts[i], map->start)) == above)
+			start = PM_MAX(starts[i], map->start);
+	return (struct pm_known_range){search->owner, start, end - start};
 }
 
 static struct pm_error *look_up(const struct search *search, uint64_t address)
 {
 	const struct pm_map *map = pm_address_space_find(search->context->user, address);
 
-	if (!map)
-		map = pm_address_space_find(search->context->kernel, address);
-	if (!map)
+	if (map)
+		remember(search, address,
+			 (struct pm_known_range){search->owner, map->start, map->end - map->start});
+	else if ((map = pm_address_space_find(search->context->kernel, address)))
+		remember(search, address, kernel_range(search, map, address));
+	else
 		return NULL;
-	remember(search, address, map->start, map->end - map->start);
 	return search->finder->on_hit(search->finder, map, search->record, search->context);
+}
+
+PM_INLINE bool is_recent(const struct pm_recent_hits *recent, uint64_t address)
+{
+	size_t half = half_of(address);
+
+	return address - recent->start[half] < recent->size[half];
 }
 
 PM_INLINE struct pm_error *hit(const struct search *search, uint64_t address)
 {
-	return PM_LIKELY(find_known(search, address)) ? NULL : look_up(search, address);
+	if (PM_LIKELY(is_recent(search->recent, address)))
+		return NULL;
+	const struct pm_known_range *known = find_known(search, address);
+
+	if (!known)
+		return look_up(search, address);
+	search->recent->start[half_of(address)] = known->start;
+	search->recent->size[half_of(address)] = known->size;
+	return NULL;
 }
 
-/* The index of the first word from `index` on that is outside the range. */
-PM_INLINE size_t skip_inside(struct pm_words words, bool swap, size_t index, uint64_t start,
-			     uint64_t size)
+PM_INLINE struct pm_error *hit_words(const struct search *search, struct pm_words chain, bool swap)
 {
-	while (index < words.count && pm_load64(words.data + 8 * index, swap) - start < size)
-		index++;
-	return index;
+	for (size_t i = 0; i < chain.count; i++) {
+		uint64_t address = pm_load64(chain.data + 8 * i, swap);
+		/* One branch that is seldom taken: markers come at places that no CPU predicts. */
+		bool is_settled = address >= PM_CHAIN_MARKER_FIRST;
+
+		is_settled |= is_recent(search->recent, address);
+		if (PM_UNLIKELY(!is_settled))
+			PM_TRY(hit(search, address));
+	}
+	return NULL;
 }
 
 static struct pm_error *hit_chain(const struct search *search, struct pm_words chain)
 {
-	for (size_t i = 0; i < chain.count;) {
-		uint64_t address = pm_word_at(chain, i++);
-
-		if (address >= PM_CHAIN_MARKER_FIRST)
-			continue;
-		const struct pm_known_range *known = find_known(search, address);
-		/* Most frames are in the same map as the one before. */
-		if (!known)
-			PM_TRY(look_up(search, address));
-		else if (chain.swap)
-			i = skip_inside(chain, true, i, known->start, known->size);
-		else
-			i = skip_inside(chain, false, i, known->start, known->size);
-	}
-	return NULL;
+	return chain.swap ? hit_words(search, chain, true) : hit_words(search, chain, false);
 }
 
 static struct pm_error *hit_whole_process(const struct search *search)
@@ -94,7 +127,8 @@ static struct pm_error *hit_whole_process(const struct search *search)
 
 	if (find_known(search, WHOLE_SPACE))
 		return NULL;
-	remember(search, WHOLE_SPACE, WHOLE_SPACE, 1);
+	remember(search, WHOLE_SPACE,
+		 (struct pm_known_range){search->owner, WHOLE_SPACE, .size = 1});
 	for (const struct pm_map *map = pm_address_space_next(space, 0); map;
 	     map = pm_address_space_next(space, map->end))
 		PM_TRY(hit(search, map->start));
@@ -103,8 +137,17 @@ static struct pm_error *hit_whole_process(const struct search *search)
 
 static struct pm_error *hit_fields(const struct search *search)
 {
+	uint64_t type = search->record->event->attr.sample_type;
 	struct pm_sample sample;
 
+	/* The usual sample needs no more decoding than this. */
+	if (!(type & ~PLAIN_FIELDS)) {
+		struct pm_cursor tail = pm_sample_tail(search->record);
+
+		pm_sample_read_chain_and_raw(&tail, type, &sample);
+		if (PM_LIKELY(!tail.overrun))
+			return hit_chain(search, sample.callchain);
+	}
 	PM_TRY(pm_sample_decode(search->record, &sample));
 	if (sample.addr)
 		PM_TRY(hit(search, sample.addr));
@@ -119,9 +162,12 @@ static struct pm_error *hit_fields(const struct search *search)
 struct pm_error *pm_hits_find(struct pm_hit_finder *finder, const struct pm_record *record,
 			      const struct pm_context *context)
 {
-	struct search search = {finder, record, context,
-				context->maps_serial << 24 ^ (uint32_t)context->pid};
+	uint64_t owner = context->maps_serial << 24 ^ (uint32_t)context->pid;
+	struct search search = {finder, record, context, owner,
+				&finder->recent[pm_hash_word(owner) % PM_HIT_RECENT_OWNERS]};
 
+	if (PM_UNLIKELY(search.recent->owner != owner))
+		*search.recent = (struct pm_recent_hits){.owner = owner};
 	if (PM_UNLIKELY(record->type == PM_RECORD_CALLCHAIN_DEFERRED))
 		return hit_chain(&search, pm_deferred_chain_decode(record));
 	if (record->event->layout.ip)

@@ -5,6 +5,7 @@
 #include "system/system.h"
 
 #define PM_HIT_CACHE_SIZE 4096
+#define PM_HIT_RECENT_OWNERS 32
 
 /* Set `on_hit`; the rest starts as zeros. */
 struct pm_hit_finder {
@@ -16,6 +17,11 @@ struct pm_hit_finder {
 		uint64_t owner; /* stands for a process and its address spaces */
 		uint64_t start, size;
 	} known[PM_HIT_CACHE_SIZE];
+	/* The last hit in each half of the address space. Most frames are in one of the two. */
+	struct pm_recent_hits {
+		uint64_t owner;
+		uint64_t start[2], size[2];
+	} recent[PM_HIT_RECENT_OWNERS];
 };
 
 /*
