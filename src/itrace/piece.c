@@ -92,10 +92,10 @@ struct pm_sample_span pm_sample_span_split(struct pm_sample_span *span, uint64_t
 	return front;
 }
 
-/* `model` describes each record, but for its place. */
+/* `model` describes each record, but for its place. Nothing is written from `end` on. */
 static void expand_branches(const struct pm_trace *trace, struct pm_record model,
 			    const struct pm_listed_branch *branch, size_t count,
-			    struct pm_record *record, uint8_t *bytes)
+			    struct pm_record *record, uint8_t *bytes, const uint8_t *end)
 {
 	const struct pm_layout *layout = &trace->events[PM_TRACE_BRANCHES]->layout;
 	size_t ip = layout->ip, addr = layout->addr;
@@ -110,7 +110,7 @@ static void expand_branches(const struct pm_trace *trace, struct pm_record model
 		uint64_t from = branch->from, to = branch->to;
 
 		/* A copy of a fixed size is fastest, and the next record overwrites the excess. */
-		if (PM_LIKELY(count))
+		if (PM_LIKELY(end - bytes >= PM_SAMPLE_HEAD_LIMIT))
 			memcpy(bytes, head, sizeof(head));
 		else
 			memcpy(bytes, head, model.size);
@@ -127,6 +127,7 @@ void pm_sample_span_expand(const struct pm_sample_span *span, const struct pm_tr
 			   struct pm_record *records, uint8_t *bytes)
 {
 	const struct pm_piece *piece = span->piece;
+	const uint8_t *end = bytes + pm_sample_span_size(span);
 
 	for (const struct pm_sample_run *run = span->first_run; run <= span->last_run; run++) {
 		uint32_t first = PM_MAX(span->first, run->records_before);
@@ -148,7 +149,7 @@ void pm_sample_span_expand(const struct pm_sample_span *span, const struct pm_tr
 			size_t branch = run->branches_before + (first - run->records_before);
 
 			expand_branches(trace, model, piece->branches + branch, count, records,
-					bytes);
+					bytes, end);
 		}
 		records += count;
 		bytes += count * run->size;
