@@ -227,8 +227,10 @@ def test_memory_follows_stacks_and_not_samples(peak_mib, build):
         for _ in range(rounds):
             recording.bulk("sample", 10000, ip=range(1, 10001), callchain=["user", *range(1, 6)])
             recording.round()
-        return peak_mib("convert", "-j2", "-i", build(recording), "--to-folded", "/dev/null")
-    assert peak(100) < peak(10) + 4
+        # With more threads, timing decides how many batches are under way at once.
+        return peak_mib("convert", "-j1", "-i", build(recording), "--to-folded", "/dev/null")
+    # Huge pages move a peak in steps of 2 MiB. One word for each sample would add 7.
+    assert peak(100) < peak(10) + 6
 
 
 def test_totals_equal_those_of_real_recordings(perfmill, shared_recording):
