@@ -10,10 +10,7 @@
 
 #define ADDRESS_FIELDS \
 	(PM_SAMPLE_ADDR | PM_SAMPLE_CALLCHAIN | PM_SAMPLE_BRANCH_STACK | PM_SAMPLE_STACK_USER)
-#define PLAIN_FIELDS                                                                          \
-	(uint64_t)(PM_SAMPLE_IDENTIFIER | PM_SAMPLE_ID | PM_SAMPLE_STREAM_ID | PM_SAMPLE_IP | \
-		   PM_SAMPLE_TID | PM_SAMPLE_TIME | PM_SAMPLE_CPU | PM_SAMPLE_PERIOD |        \
-		   PM_SAMPLE_CALLCHAIN | PM_SAMPLE_RAW)
+#define PLAIN_FIELDS ((uint64_t)PM_SAMPLE_USUAL_FIELDS & ~(uint64_t)PM_SAMPLE_ADDR)
 
 struct search {
 	struct pm_hit_finder *finder;

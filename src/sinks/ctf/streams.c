@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/parallel.h"
 #include "sinks/ctf/classes.h"
 
 #define PACKET_MAGIC 0xc1fc1fc1
@@ -225,39 +226,24 @@ struct pm_error *pm_ctf_streams_add(struct pm_ctf_streams *streams,
 	return writes->memory > PUT_OFF_LIMIT ? pm_ctf_writes_run(writes) : NULL;
 }
 
-struct last_writes {
-	struct pm_job job;
-	struct pm_ctf_writes writes;
-	struct pm_error *error;
-};
-
-static void run_last_writes(struct pm_job *job, PM_UNUSED unsigned worker)
+static struct pm_error *run_share(void *shares, struct pm_part part)
 {
-	struct last_writes *last = PM_CONTAINER_OF(job, struct last_writes, job);
-
-	last->error = pm_ctf_writes_run(&last->writes);
+	return pm_ctf_writes_run((struct pm_ctf_writes *)shares + part.start);
 }
 
 static struct pm_error *write_tails(struct pm_ctf_streams *streams, struct pm_pool *pool)
 {
 	size_t count = PM_MIN(pm_pool_threads(pool), 1 + streams->buffered / PM_MIB);
-	PM_AUTO_FREE struct last_writes *shares = calloc(count, sizeof(*shares));
+	PM_AUTO_FREE struct pm_ctf_writes *shares = calloc(count, sizeof(*shares));
 	struct pm_error *error = NULL;
 
 	PM_TRY_ALLOC(shares);
 	for (size_t i = 0; i < streams->all.count && !error; i++)
-		error = place_tail(streams, streams->all.items[i], &shares[i % count].writes);
-	for (size_t i = 0; i < count && !error; i++) {
-		shares[i].job.run = run_last_writes;
-		pm_pool_submit(pool, &shares[i].job);
-	}
-	for (size_t i = 0; i < count; i++) {
-		pm_pool_wait(pool, &shares[i].job);
-		if (!error)
-			error = PM_TAKE(shares[i].error);
-		pm_error_free(shares[i].error);
-		pm_ctf_writes_free(&shares[i].writes);
-	}
+		error = place_tail(streams, streams->all.items[i], &shares[i % count]);
+	if (!error)
+		error = pm_parallel_for(pool, count, 1, run_share, shares);
+	for (size_t i = 0; i < count; i++)
+		pm_ctf_writes_free(&shares[i]);
 	return error;
 }
 
