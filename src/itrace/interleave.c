@@ -236,8 +236,7 @@ static void finish_draft(struct pm_interleaver *self, struct pm_batch_draft *dra
 
 static void swap_contents(struct pm_batch *a, struct pm_batch *b)
 {
-	pm_vector_swap(&a->records, &b->records);
-	PM_SWAP(a->data, b->data);
+	pm_batch_swap_buffers(a, b);
 	PM_SWAP(a->is_decoded, b->is_decoded);
 }
 

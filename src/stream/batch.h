@@ -31,6 +31,13 @@ struct pm_batch {
 void pm_batch_clear(struct pm_batch *batch);
 void pm_batch_free(struct pm_batch *batch);
 
+/* Exchanges the list of records and the data. The arenas and the pins stay. */
+static inline void pm_batch_swap_buffers(struct pm_batch *a, struct pm_batch *b)
+{
+	pm_vector_swap(&a->records, &b->records);
+	PM_SWAP(a->data, b->data);
+}
+
 /* Copies a record's bytes into the batch's arena and points the record at them. */
 struct pm_error *pm_batch_adopt(struct pm_batch *batch, struct pm_record *record);
 

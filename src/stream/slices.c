@@ -132,12 +132,6 @@ static struct pm_error *plan_slice(struct pm_slices *slices, struct slice *slice
 	return NULL;
 }
 
-static void swap_buffers(struct pm_batch *a, struct pm_batch *b)
-{
-	PM_SWAP(a->data, b->data);
-	pm_vector_swap(&a->records, &b->records);
-}
-
 /* The lock is held, and is given up meanwhile. The spare's buffers are in this core's cache. */
 static void add_slice(struct pm_slices *slices, struct pm_batch *spare)
 {
@@ -148,7 +142,7 @@ static void add_slice(struct pm_slices *slices, struct pm_batch *spare)
 	slices->ended |= slice->error != NULL;
 	pthread_mutex_unlock(&slices->lock);
 	if (spare->data.capacity)
-		swap_buffers(&slice->batch, spare);
+		pm_batch_swap_buffers(&slice->batch, spare);
 	if (!slice->error)
 		slice->error = load(slices, slice);
 	pthread_mutex_lock(&slices->lock);
@@ -180,7 +174,7 @@ struct pm_error *pm_slices_next(struct pm_slices *slices, struct pm_batch *batch
 			pthread_cond_wait(&slices->loaded, &slices->lock);
 		if (!slice->batch.records.count)
 			slice->batch.data.size = 0;
-		swap_buffers(&slice->batch, batch);
+		pm_batch_swap_buffers(&slice->batch, batch);
 		error = PM_TAKE(slice->error);
 		pm_reader_count_read(slices->reader, slice->new_size);
 		slices->given_count++;
